@@ -1,0 +1,189 @@
+// Package credential makes the secrets that guard a relay. Each is derived
+// from the one above it, so the relay needs only the first to check them all:
+//
+//	relay secret   tlrs1_RANDOM
+//	machine key    tlmk1_MACHINE.GENERATION.MAC
+//	  agent pass   tlap1_MACHINE.GENERATION.MAC
+//	  caller token tlct1_MACHINE.GENERATION.ID.SCOPE.EXPIRY.MAC
+//
+// A MAC is HMAC-SHA256 of all the text before it, keyed with the text of the
+// parent, in unpadded base64url. It covers the prefix, which holds the kind and
+// the format's version, so no credential can stand in for another.
+//
+// relay-worker/src/credential.ts is the half that verifies.
+package credential
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	// DefaultMachine is the machine that routes without /m/NAME refer to.
+	DefaultMachine = "main"
+
+	// FirstGeneration is the generation of a key that has never been rotated.
+	FirstGeneration = 1
+)
+
+const (
+	secretPrefix = "tlrs1_"
+	keyPrefix    = "tlmk1_"
+	passPrefix   = "tlap1_"
+	tokenPrefix  = "tlct1_"
+
+	// A MAC that serves as a key is kept whole. One that is only compared is
+	// cut to 132 bits, because tokens are pasted into URLs.
+	keyLength = 43
+	tagLength = 22
+
+	namePattern = `[a-z0-9][a-z0-9-]{0,31}`
+)
+
+var (
+	validName   = regexp.MustCompile(`^` + namePattern + `$`)
+	validID     = regexp.MustCompile(`^[\w-]{1,64}$`)
+	validSecret = regexp.MustCompile(`^` + secretPrefix + `[\w-]{43}$`)
+	validKey    = regexp.MustCompile(`^` + keyPrefix + `(` + namePattern + `)\.(0|[1-9]\d*)\.[\w-]{43}$`)
+)
+
+// A Secret is the one secret of a relay. Its holder can make any machine's key.
+type Secret struct{ hidden }
+
+// NewSecret returns a random secret.
+func NewSecret() Secret {
+	var random [32]byte
+	rand.Read(random[:])
+	return Secret{hide(secretPrefix + base64.RawURLEncoding.EncodeToString(random[:]))}
+}
+
+// ParseSecret reads a secret, ignoring white space around it.
+func ParseSecret(s string) (Secret, error) {
+	s = strings.TrimSpace(s)
+	if !validSecret.MatchString(s) {
+		return Secret{}, mistaken(s, secretPrefix)
+	}
+	return Secret{hide(s)}, nil
+}
+
+// MachineKey derives the key of a machine. Once a relay has seen a generation
+// in use, it refuses the keys and tokens of all earlier ones.
+func (s Secret) MachineKey(name string, generation uint32) (MachineKey, error) {
+	if s.IsZero() {
+		return MachineKey{}, errors.New("no relay secret to derive a machine key from")
+	}
+	if !validName.MatchString(name) {
+		return MachineKey{}, fmt.Errorf("machine name %q: use 1 to 32 lower-case letters, digits and hyphens, starting with a letter or digit", name)
+	}
+	return MachineKey{s.sign(keyLength, "%s%s.%d.", keyPrefix, name, generation), name, generation}, nil
+}
+
+// A MachineKey lets its holder serve as one machine and issue tokens for it.
+type MachineKey struct {
+	hidden
+	machine    string
+	generation uint32
+}
+
+// ParseMachineKey reads a key, ignoring white space around it. Only the relay
+// can tell whether the key is genuine.
+func ParseMachineKey(s string) (MachineKey, error) {
+	s = strings.TrimSpace(s)
+	fields := validKey.FindStringSubmatch(s)
+	if fields == nil {
+		return MachineKey{}, mistaken(s, keyPrefix)
+	}
+	generation, err := strconv.ParseUint(fields[2], 10, 32)
+	if err != nil {
+		return MachineKey{}, mistaken(s, keyPrefix)
+	}
+	return MachineKey{hide(s), strings.Clone(fields[1]), uint32(generation)}, nil
+}
+
+// Machine returns the name of the key's machine.
+func (k MachineKey) Machine() string { return k.machine }
+
+// Generation returns the generation that the key was derived for.
+func (k MachineKey) Generation() uint32 { return k.generation }
+
+// A Pass is what an agent shows in place of its key. It issues no tokens, so
+// one sent to a mistyped URL does not let anyone call the machine.
+type Pass struct{ hidden }
+
+// Pass derives the agent's pass.
+func (k MachineKey) Pass() Pass {
+	return Pass{k.sign(tagLength, "%s%s.%d.", passPrefix, k.machine, k.generation)}
+}
+
+// Claims are what a token says about its holder.
+type Claims struct {
+	ID       string // 1 to 64 letters, digits, hyphens and underscores
+	ReadOnly bool
+	Expires  time.Time // zero for never; rounded down to a second
+}
+
+// A Token lets an MCP client call one machine.
+type Token struct{ hidden }
+
+// Token issues a token. The same key and claims always give the same token.
+func (k MachineKey) Token(c Claims) (Token, error) {
+	if k.IsZero() {
+		return Token{}, errors.New("no machine key to issue a token with")
+	}
+	if !validID.MatchString(c.ID) {
+		return Token{}, fmt.Errorf("token id %q: use 1 to 64 letters, digits, hyphens and underscores", c.ID)
+	}
+	scope := "rw"
+	if c.ReadOnly {
+		scope = "ro"
+	}
+	var expiry int64
+	if !c.Expires.IsZero() {
+		expiry = max(c.Expires.Unix(), 1) // 0 would mean never
+	}
+	return Token{k.sign(tagLength, "%s%s.%d.%s.%s.%d.", tokenPrefix, k.machine, k.generation, c.ID, scope, expiry)}, nil
+}
+
+// sign derives a child credential: the formatted text, then length characters of its MAC.
+func (h hidden) sign(length int, format string, args ...any) hidden {
+	text := fmt.Sprintf(format, args...)
+	mac := hmac.New(sha256.New, []byte(h.Reveal()))
+	mac.Write([]byte(text))
+	return hide(text + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))[:length])
+}
+
+// mistaken explains why s is not of the wanted kind, without quoting it.
+func mistaken(s, wantPrefix string) error {
+	got, want := kindOf(s), kindOf(wantPrefix)
+	switch got {
+	case want:
+		return fmt.Errorf("the %s is damaged: copy all of it again", want)
+	case "":
+		return fmt.Errorf("not a %s: one starts with %s", want, wantPrefix)
+	default:
+		return fmt.Errorf("found a %s where a %s belongs: use the one that starts with %s", got, want, wantPrefix)
+	}
+}
+
+func kindOf(s string) string {
+	switch s[:min(len(s), len(secretPrefix))] {
+	case secretPrefix:
+		return "relay secret"
+	case keyPrefix:
+		return "machine key"
+	case passPrefix:
+		return "machine's pass"
+	case tokenPrefix:
+		return "caller token"
+	default:
+		return ""
+	}
+}
