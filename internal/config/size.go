@@ -1,0 +1,4 @@
+package config
+
+// A Size is a count of bytes.
+type Size int64

@@ -1,0 +1,16 @@
+// Package policy holds what the owner's settings allow a call to do.
+package policy
+
+import "fmt"
+
+// A Refusal is an error that the owner's settings caused, and that only the owner can lift.
+type Refusal struct {
+	Reason string
+}
+
+// Refuse returns a [Refusal]. The message should say what the owner can change.
+func Refuse(format string, args ...any) error {
+	return &Refusal{Reason: fmt.Sprintf(format, args...)}
+}
+
+func (r *Refusal) Error() string { return "Policy: " + r.Reason }

@@ -1,0 +1,105 @@
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/tieline/tieline/internal/home"
+)
+
+const chatFormat = 1
+
+// A chatRecord says which folder a chat was given. It outlives the agent, since chats do.
+type chatRecord struct {
+	Version int       `json:"version"`
+	Chat    string    `json:"chat"`
+	Folder  string    `json:"folder"`
+	Created time.Time `json:"created"`
+}
+
+// chatFolders hands out ~/tieline/chat-N. The chat "" is all chats, and gets ~/tieline/shared.
+type chatFolders struct {
+	home  home.Home
+	known sync.Map // chat → folder
+}
+
+func (c *chatFolders) recordPath(chat string) string {
+	sum := sha256.Sum256([]byte(chat))
+	return c.home.Path("chats", fmt.Sprintf("%x.json", sum[:16]))
+}
+
+// find returns a chat's folder, or "" if it was given none.
+func (c *chatFolders) find(chat string) string {
+	if dir, ok := c.known.Load(chat); ok {
+		return dir.(string)
+	}
+	var record chatRecord
+	if home.ReadJSON(c.recordPath(chat), chatFormat, &record) != nil {
+		return ""
+	}
+	c.known.Store(chat, record.Folder)
+	return record.Folder
+}
+
+// make returns a chat's folder, which it creates on first use, or again if it was deleted.
+func (c *chatFolders) make(chat string) (string, error) {
+	if dir := c.find(chat); dir != "" {
+		return dir, os.MkdirAll(dir, 0o700)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	unlock, err := home.Lock(ctx, c.home.Path("locks", "chats"))
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	if dir := c.find(chat); dir != "" {
+		return dir, nil
+	}
+	dir, err := c.newFolder(chat)
+	if err != nil {
+		return "", err
+	}
+	return dir, home.WriteJSON(c.recordPath(chat), chatRecord{chatFormat, chat, dir, time.Now()})
+}
+
+func (c *chatFolders) newFolder(chat string) (string, error) {
+	parent, err := home.Expand("~/tieline")
+	if err == nil {
+		err = os.MkdirAll(parent, 0o700)
+	}
+	if err == nil {
+		parent, err = filepath.EvalSymlinks(parent)
+	}
+	if err != nil {
+		return "", err
+	}
+	if chat == "" {
+		dir := filepath.Join(parent, "shared")
+		return dir, os.MkdirAll(dir, 0o700)
+	}
+	// Numbers start past every record, so that a deleted folder's name is not given to a second chat.
+	records, _ := os.ReadDir(c.home.Path("chats"))
+	n := len(records) + 1
+	for _, entry := range records {
+		var record chatRecord
+		var used int
+		if home.ReadJSON(c.home.Path("chats", entry.Name()), chatFormat, &record) == nil {
+			_, _ = fmt.Sscanf(filepath.Base(record.Folder), "chat-%d", &used)
+		}
+		n = max(n, used+1)
+	}
+	for ; ; n++ {
+		dir := filepath.Join(parent, fmt.Sprintf("chat-%d", n))
+		if err := os.Mkdir(dir, 0o700); !errors.Is(err, fs.ErrExist) {
+			return dir, err
+		}
+	}
+}
