@@ -1,0 +1,112 @@
+// Package relaytest runs the real Worker on workerd, on loopback, for tests.
+package relaytest
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tieline/tieline/internal/testenv"
+)
+
+const (
+	startTimeout = 2 * time.Minute // scripts/node may have to fetch Node first
+	stopTimeout  = 10 * time.Second
+)
+
+// Start runs a relay until the test ends, and returns its URL, such as
+// http://127.0.0.1:4567. args are flags of relay-worker/local.ts.
+func Start(t testing.TB, secret string, args ...string) (url string) {
+	t.Helper()
+	root := moduleRoot(t)
+	if _, err := os.Stat(filepath.Join(root, "node_modules", "miniflare")); err != nil {
+		testenv.Missing(t, "miniflare (run `scripts/node npm ci`)")
+	}
+	readSources(t, root)
+
+	cmd := exec.Command(testenv.Need(t, "sh"), filepath.Join(root, "scripts", "node"),
+		"node", filepath.Join(root, "relay-worker", "local.ts"), "--port", "0", "--until-stdin-closes")
+	cmd.Args = append(cmd.Args, args...)
+	cmd.Env = append(os.Environ(), "RELAY_SECRET="+secret)
+	cmd.WaitDelay = time.Second
+	var stderr bytes.Buffer
+	stdout, stdoutWriter := io.Pipe()
+	cmd.Stdout, cmd.Stderr = stdoutWriter, &stderr
+	stdin, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		t.Fatalf("starting the relay: %v", err)
+	}
+
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		err := cmd.Wait()
+		stdoutWriter.CloseWithError(err)
+	}()
+	ready := make(chan string, 1)
+	go func() {
+		defer close(ready)
+		for lines := bufio.NewScanner(stdout); lines.Scan(); {
+			if url, ok := strings.CutPrefix(lines.Text(), "Relay: "); ok {
+				ready <- url
+				break
+			}
+		}
+		_, _ = io.Copy(io.Discard, stdout) // ends when the relay does
+	}()
+	t.Cleanup(func() {
+		stdin.Close()
+		impatient := time.AfterFunc(stopTimeout, func() { _ = cmd.Process.Kill() })
+		defer impatient.Stop()
+		<-exited
+		<-ready
+		if t.Failed() && stderr.Len() > 0 {
+			t.Logf("the relay's stderr:\n%s", &stderr)
+		}
+	})
+
+	select {
+	case url = <-ready:
+	case <-time.After(startTimeout):
+	}
+	if url == "" {
+		t.Fatal("the relay did not start")
+	}
+	return url
+}
+
+func moduleRoot(t testing.TB) string {
+	t.Helper()
+	dir, err := os.Getwd()
+	for err == nil {
+		if _, err := os.Stat(filepath.Join(dir, "wrangler.jsonc")); err == nil {
+			return dir
+		}
+		if dir == filepath.Dir(dir) {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	t.Fatal("the working directory is not inside the repository")
+	return ""
+}
+
+// readSources lists the Worker's sources from this process. go test watches
+// only that, and would otherwise reuse a cached result after they change.
+func readSources(t testing.TB, root string) {
+	t.Helper()
+	for _, dir := range []string{"relay-worker", "relay-worker/src", "site", "site/public"} {
+		if _, err := os.ReadDir(filepath.Join(root, dir)); err != nil {
+			t.Fatal(err)
+		}
+	}
+}

@@ -1,0 +1,136 @@
+// One HTTP exchange, from its arrival to its answer, across as many sockets as that takes.
+
+import { Download } from "./download.ts";
+import { Failure } from "./failure.ts";
+import { type Frame, frame, Malformed, newCallId, type Progress, type RequestHead, Type } from "./frame.ts";
+import type { Link } from "./link.ts";
+import { Upload } from "./upload.ts";
+
+interface Host {
+  takeDone(): number[];
+  /** Called once: when the agent's last frame has arrived, or else when the call is given up. */
+  ended(answered: boolean): void;
+}
+
+type Head = Omit<RequestHead, "budgetMs" | "done">;
+
+export class Call {
+  readonly id = newCallId();
+  readonly #head: Head;
+  readonly #deadline: number;
+  readonly #host: Host;
+  readonly #upload: Upload;
+  readonly #download: Download;
+  readonly #timeout: number;
+  #waiting: number | null = null;
+  #link: Link | undefined;
+  /** The agent process that the call was given to. No other may ever see it. */
+  #instance: string | undefined;
+  #ended = false;
+
+  constructor(request: Request, head: Head, deadline: number, host: Host) {
+    this.#head = head;
+    this.#deadline = deadline;
+    this.#host = host;
+    this.#upload = new Upload(request, { ready: () => this.#transmit(), failed: (...why) => this.fail(...why) });
+    this.#download = new Download({ consumed: () => this.#acknowledge(), abandoned: () => this.#abandon() });
+    this.#timeout = setTimeout(() => this.#expire(), deadline - Date.now());
+    request.signal.addEventListener("abort", () => this.#abandon());
+  }
+
+  get response(): Promise<Response> {
+    return this.#download.response;
+  }
+
+  get progress(): Progress {
+    return { id: this.id, received: this.#download.received };
+  }
+
+  isWithAnother(instance: string): boolean {
+    return this.#instance !== undefined && this.#instance !== instance;
+  }
+
+  /** Fails the call at the given time, unless it has been attached by then. */
+  waitForAgent(until: number, cause: string): void {
+    this.#waiting = setTimeout(() => this.fail(503, cause), Math.max(until - Date.now(), 0));
+  }
+
+  /** Starts or resumes the call. The agent has `received` of its frames. */
+  attach(link: Link, received: number): void {
+    clearTimeout(this.#waiting);
+    this.#link = link;
+    this.#instance = link.agent.instance;
+    this.#upload.rewind(received);
+    this.#transmit();
+    if (this.#download.received > 0) this.#acknowledge();
+  }
+
+  detach(): void {
+    this.#link = undefined;
+  }
+
+  receive(received: Frame): void {
+    if (received.type === Type.ack) {
+      this.#upload.acknowledge(received.seq);
+    } else if (received.type === Type.response || received.type === Type.data) {
+      try {
+        const state = this.#download.receive(received);
+        if (state === "whole") this.#end(true);
+        if (state === "aborted") this.fail(502, "the agent broke off its answer");
+      } catch (error) {
+        // Resuming would only bring the same frame again.
+        if (error instanceof Malformed) this.fail(502, `the agent sent a ${error.message}`);
+        throw error;
+      }
+    }
+  }
+
+  /** Gives the call up, and tells the caller whether it can have run. */
+  fail(status: number, cause: string): void {
+    if (this.#ended) return;
+    const outcome = this.#upload.sentWhole ? "may have run" : "did not run";
+    this.#download.fail(new Failure(status, outcome, cause, this.#upload.start));
+    this.#link?.send(frame(Type.cancel, { call: this.id }));
+    this.#end(false);
+  }
+
+  #transmit(): void {
+    if (!this.#link || this.#ended) return;
+    // The timer may be late, and past the deadline the agent no longer remembers what it ran.
+    const budgetMs = this.#deadline - Date.now();
+    if (budgetMs <= 0) {
+      this.#expire();
+      return;
+    }
+    for (const unsent of this.#upload.takeUnsent()) {
+      const next = { ...unsent, call: this.id };
+      if (next.seq === 0) {
+        const meta: RequestHead = { ...this.#head, budgetMs, done: this.#host.takeDone() };
+        this.#link.send({ ...next, type: Type.request, meta });
+      } else {
+        this.#link.send(next);
+      }
+    }
+  }
+
+  #acknowledge(): void {
+    this.#link?.send(frame(Type.ack, { call: this.id, seq: this.#download.consumed }));
+  }
+
+  #expire(): void {
+    this.fail(504, this.#link ? "its time ran out" : "the link to the machine dropped and did not come back in time");
+  }
+
+  #abandon(): void {
+    this.fail(499, "the caller hung up");
+  }
+
+  #end(answered: boolean): void {
+    this.#ended = true;
+    this.#link = undefined;
+    clearTimeout(this.#timeout);
+    clearTimeout(this.#waiting);
+    this.#upload.stop();
+    this.#host.ended(answered);
+  }
+}

@@ -1,0 +1,13 @@
+declare namespace Cloudflare {
+  interface Env {
+    RELAY_SECRET?: string;
+    RELAY: DurableObjectNamespace<import("./relay.ts").Relay>;
+    ROSTER: DurableObjectNamespace<import("./roster.ts").Roster>;
+  }
+  interface GlobalProps {
+    mainModule: typeof import("./worker.ts");
+  }
+}
+
+/** The site's files by name. The bundler fills it in. */
+declare const SITE: Record<string, string>;
