@@ -1,0 +1,175 @@
+//go:build unix
+
+package proc
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A group finds a tree's processes in the process table. Unix has no handle that
+// a process cannot leave, so a member is any process that is in the command's
+// session, carries its mark, was seen as a member before, or has one for a parent.
+type group struct {
+	mark   string
+	leader int    // the command's pid; 0 if unknown
+	since  uint64 // no member started before this, by processClock
+	began  time.Time
+
+	mu      sync.Mutex
+	session int // the leader's, and 0 once that has emptied, since its number may then be reused
+	known   map[int]status
+	empty   bool // once empty, always empty
+}
+
+// A status is one row of the process table.
+type status struct {
+	pid, parent, session int
+	start                uint64 // tells apart processes that had the same pid
+	busy                 bool
+}
+
+func startGroup(cmd *exec.Cmd, mark string) (*group, error) {
+	// A new session has no terminal, so nothing in it can prompt for a password.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	g := &group{mark: mark, since: processClock(), began: time.Now()}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	g.leader, g.session = cmd.Process.Pid, cmd.Process.Pid
+	brand(g.leader, mark)
+	return g, nil
+}
+
+// Sweep ends the processes of a tree that a dead agent left behind.
+func Sweep(mark string) error { return stop(&group{mark: mark}, time.Second) }
+
+func (g *group) scan() []status {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.empty {
+		return nil
+	}
+	// A member that forks and exits during a scan can hide from it, but hardly from two.
+	var members []status
+	for range 2 {
+		table, complete := candidates(g.leader, time.Since(g.began))
+		if members = g.selectMembers(table); len(members) > 0 || complete {
+			break
+		}
+	}
+	g.empty, g.known = len(members) == 0, make(map[int]status, len(members))
+	for _, p := range members {
+		g.known[p.pid] = p
+	}
+	if !slices.ContainsFunc(members, func(p status) bool { return p.session == g.session }) {
+		g.session = 0
+	}
+	return members
+}
+
+func (g *group) selectMembers(table []status) []status {
+	var members []status
+	children := map[int][]status{}
+	for _, p := range table {
+		before, known := g.known[p.pid]
+		switch {
+		case p.start < g.since, p.pid == os.Getpid():
+		case known && before.start == p.start, g.session != 0 && p.session == g.session, marked(p.pid, g.mark):
+			members = append(members, p)
+		default:
+			children[p.parent] = append(children[p.parent], p)
+		}
+	}
+	for i := 0; i < len(members); i++ {
+		members = append(members, children[members[i].pid]...)
+	}
+	return members
+}
+
+func (g *group) members() []int {
+	var pids []int
+	for _, p := range g.scan() {
+		pids = append(pids, p.pid)
+	}
+	slices.Sort(pids)
+	return pids
+}
+
+// alive reads the whole table only when a known member has gone.
+func (g *group) alive() bool {
+	g.mu.Lock()
+	known := g.known
+	g.mu.Unlock()
+	changed := len(known) == 0
+	for _, before := range known {
+		p, ok := readStatus(before.pid)
+		changed = changed || !ok || p.start != before.start || p.session != before.session
+	}
+	return !changed || len(g.scan()) > 0
+}
+
+func (g *group) send(signals ...syscall.Signal) {
+	for _, p := range g.scan() {
+		for _, signal := range signals {
+			_ = unix.Kill(p.pid, signal) // it may have just ended; stop reports survivors
+		}
+	}
+}
+
+// terminate also wakes stopped processes, which could not act on the request otherwise.
+func (g *group) terminate() { g.send(unix.SIGTERM, unix.SIGCONT) }
+
+func (g *group) kill() { g.send(unix.SIGKILL) }
+
+func (g *group) signal(name string) error {
+	signal := unix.SignalNum("SIG" + strings.TrimPrefix(strings.ToUpper(name), "SIG"))
+	if n, err := strconv.Atoi(name); err == nil && unix.SignalName(syscall.Signal(n)) != "" {
+		signal = syscall.Signal(n)
+	}
+	if signal == 0 {
+		return fmt.Errorf("unknown signal %q; use one such as INT, TERM, HUP, KILL, STOP, CONT or USR1", name)
+	}
+	g.scan()
+	g.mu.Lock()
+	session := g.session
+	g.mu.Unlock()
+	if session == 0 || unix.Kill(-session, signal) != nil {
+		g.send(signal)
+	}
+	return nil
+}
+
+func (g *group) close() {}
+
+func exitCode(state *os.ProcessState) int {
+	if state == nil {
+		return -1
+	}
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
+}
+
+// withDescriptor is like using f.Fd, but leaves f's deadlines working.
+func withDescriptor(f *os.File, use func(fd int)) {
+	if conn, err := f.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) { use(int(fd)) })
+	}
+}
+
+// unread returns how many bytes a pipe holds.
+func unread(pipe *os.File) (n int) {
+	withDescriptor(pipe, func(fd int) { n, _ = unix.IoctlGetInt(fd, ioctlUnread) })
+	return n
+}

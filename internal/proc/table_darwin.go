@@ -1,0 +1,65 @@
+package proc
+
+import (
+	"bytes"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const ioctlUnread = 0x4004667f // FIONREAD
+
+// candidates returns the user's processes. The kernel lists them in one step, so none can be missed.
+func candidates(int, time.Duration) (table []status, complete bool) {
+	all, err := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
+	for i := range all {
+		if p, ok := statusOf(&all[i]); ok {
+			table = append(table, p)
+		}
+	}
+	return table, err == nil
+}
+
+// processClock returns a moment ago, with room for a wall clock that gets corrected.
+func processClock() uint64 { return uint64(time.Now().Add(-5 * time.Second).UnixMicro()) }
+
+func readStatus(pid int) (status, bool) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return status{}, false
+	}
+	return statusOf(info)
+}
+
+func statusOf(info *unix.KinfoProc) (status, bool) {
+	const running, zombie = 2, 5
+	p := status{
+		pid:    int(info.Proc.P_pid),
+		parent: int(info.Eproc.Ppid),
+		start:  uint64(info.Proc.P_starttime.Nano() / 1000),
+		busy:   info.Proc.P_stat == running,
+	}
+	p.session, _ = unix.Getsid(p.pid)
+	return p, info.Proc.P_stat != zombie
+}
+
+// brand does nothing: macOS cannot set another process's limits, so the environment alone carries the mark.
+func brand(int, string) {}
+
+func marked(pid int, mark string) bool {
+	args, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return bytes.Contains(args, []byte(markVariable+"="+mark))
+}
+
+func commandLine(pid int) string {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return ""
+	}
+	return unix.ByteSliceToString(info.Proc.P_comm[:])
+}
+
+func widenPipe(*os.File, int) {}
+
+func (g *group) blockedOn(*os.File) bool { return false }

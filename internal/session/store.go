@@ -1,0 +1,213 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tieline/tieline/internal/config"
+	"github.com/tieline/tieline/internal/outlog"
+	"github.com/tieline/tieline/internal/policy"
+	"github.com/tieline/tieline/internal/reply"
+)
+
+// A Store runs this process's sessions, and reads those of every process that shares its folder.
+// A session's mutex is taken before the store's, never after.
+type Store struct {
+	disk
+	limits  config.Limits
+	ctx     context.Context
+	close   context.CancelFunc
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	commands map[*Session]bool // the live ones, which count against the limit
+	held     map[int]*Session  // the live ones, and any that the disk would not take
+	cursors  map[cursorKey]int64
+}
+
+// Open returns the store in dir. In the background it ends what dead agents left running.
+func Open(dir string, limits config.Limits, log *slog.Logger) *Store {
+	st := &Store{limits: limits, commands: map[*Session]bool{}, held: map[int]*Session{}, cursors: map[cursorKey]int64{}}
+	st.dir, st.logger = dir, log
+	st.ctx, st.close = context.WithCancel(context.Background())
+	st.running.Go(func() {
+		st.sweep()
+		st.prune(limits)
+	})
+	return st
+}
+
+// Close ends every session that this process runs. They read as lost afterwards.
+func (st *Store) Close() {
+	st.mu.Lock()
+	st.close()
+	if n := len(st.commands); n > 0 {
+		st.logger.Warn("ending " + reply.Count(n, "session") + " that cannot outlive this process")
+	}
+	st.mu.Unlock()
+	st.running.Wait()
+	st.disown()
+}
+
+// admit makes a live session and counts it in st.running. The session is returned
+// locked, so that nobody sees it before it is complete.
+func (st *Store) admit(label Label, command bool) (*Session, context.Context, error) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if st.ctx.Err() != nil {
+		return nil, nil, errors.New("the agent is shutting down")
+	}
+	if command && len(st.commands) >= st.limits.Sessions {
+		return nil, nil, policy.Refuse("the command did not run: the limit of %s at once is reached. read_output lists them and manage_session stops one; the owner can raise limits.sessions.",
+			reply.Count(st.limits.Sessions, "session"))
+	}
+	label.Name, label.Command = reply.Brief(label.Name, 60), reply.Brief(label.Command, 200)
+	s := &Session{store: st, log: outlog.New(int64(st.limits.Log)), done: make(chan struct{})}
+	s.record = record{Version: format, Status: Status{Label: label, State: Running, Started: time.Now()}}
+	ctx, stop := context.WithCancelCause(st.ctx)
+	s.stop = stop
+	s.mu.Lock()
+	if command {
+		st.commands[s] = true
+	}
+	st.running.Add(1)
+	return s, ctx, nil
+}
+
+// keep numbers a session and writes its files. s.mu is held.
+func (st *Store) keep(s *Session) {
+	err := st.create(&s.record, s.log)
+	if err != nil {
+		st.logger.Warn("a session's output is kept in memory only", "session", s.record.ID, "error", err)
+	}
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.held[s.record.ID] = s
+}
+
+// retire lets go of a session that has ended. s.mu is held.
+func (st *Store) retire(s *Session) {
+	s.stop(nil)
+	_ = s.log.Close() // what was written stays readable
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	delete(st.commands, s)
+	if s.log.OnDisk() {
+		delete(st.held, s.record.ID)
+	}
+	for id := range st.held {
+		if other := st.held[id]; id < s.record.ID-st.limits.LogsKept && isClosed(other.done) {
+			delete(st.held, id)
+		}
+	}
+}
+
+func isClosed(c chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func (st *Store) tidyAfter(s *Session) {
+	if s.Status().ID != 0 {
+		st.prune(st.limits)
+	}
+}
+
+// Get returns a session of one of roots.
+func (st *Store) Get(id int, roots []string) (*Session, error) {
+	s, err := st.find(id)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !slices.Contains(roots, s.Status().Root) {
+		return nil, fmt.Errorf("there is no session %d; read_output with no arguments lists them", id)
+	}
+	return s, err
+}
+
+func (st *Store) find(id int) (*Session, error) {
+	st.mu.Lock()
+	s := st.held[id]
+	st.mu.Unlock()
+	if s != nil {
+		return s, nil
+	}
+	r, err := st.load(id)
+	if err != nil {
+		return nil, err
+	}
+	return &Session{store: st, log: outlog.Open(st.path(id, logSuffix)), record: r}, nil
+}
+
+// List returns the sessions of roots: the live ones and then the rest, newest first.
+func (st *Store) List(roots []string) []*Session {
+	st.mu.Lock()
+	young := slices.Collect(maps.Keys(st.commands))
+	st.mu.Unlock()
+	for _, s := range young {
+		s.Keep()
+	}
+	st.prune(st.limits)
+	st.mu.Lock()
+	ids := slices.Collect(maps.Keys(st.held))
+	st.mu.Unlock()
+	ids = append(ids, st.stored()...)
+	slices.Sort(ids)
+
+	var live, ended []*Session
+	for _, id := range slices.Backward(slices.Compact(ids)) {
+		switch s, err := st.Get(id, roots); {
+		case err != nil:
+		case s.Status().Live():
+			live = append(live, s)
+		default:
+			ended = append(ended, s)
+		}
+	}
+	return append(live, ended...)
+}
+
+// Remove stops a session and deletes its files.
+func (st *Store) Remove(s *Session) error {
+	if err := s.Stop(); err != nil {
+		return err
+	}
+	id := s.Keep()
+	st.mu.Lock()
+	delete(st.held, id)
+	st.mu.Unlock()
+	return st.delete(id)
+}
+
+type cursorKey struct {
+	session int
+	chat    string
+}
+
+// Cursor returns where a chat's last read of a session ended.
+func (st *Store) Cursor(id int, chat string) (offset int64, ok bool) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	offset, ok = st.cursors[cursorKey{id, chat}]
+	return offset, ok
+}
+
+// SetCursor records where a chat's read ended. Those of the oldest sessions make way.
+func (st *Store) SetCursor(id int, chat string, offset int64) {
+	const maxCursors = 4096
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if len(st.cursors) >= maxCursors {
+		oldest := slices.MinFunc(slices.Collect(maps.Keys(st.cursors)), func(a, b cursorKey) int { return a.session - b.session })
+		delete(st.cursors, oldest)
+	}
+	st.cursors[cursorKey{id, chat}] = offset
+}

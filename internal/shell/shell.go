@@ -1,0 +1,117 @@
+// Package shell turns a script and the name of a shell into a command line and its environment.
+package shell
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tieline/tieline/internal/config"
+	"github.com/tieline/tieline/internal/home"
+)
+
+// A Shell is a program that runs scripts.
+type Shell struct {
+	// Name is what calls know it by.
+	Name string
+	// Custom says that the owner defined it, so it may lead anywhere: a container, another machine.
+	Custom bool
+
+	argv    []string
+	dialect dialect
+}
+
+// A dialect is how a family of shells takes a script.
+type dialect struct {
+	login, noLogin []string
+	inline         []string // before a script that is an argument
+	file           []string // before the name of a file
+	extension      string
+	epilogue       string
+}
+
+func dialectOf(program string) dialect {
+	name := strings.TrimSuffix(strings.ToLower(filepath.Base(program)), ".exe")
+	switch {
+	case name == "pwsh" || name == "powershell":
+		return dialect{
+			noLogin:   []string{"-NoProfile"},
+			inline:    []string{"-NoLogo", "-NonInteractive", "-Command"},
+			file:      []string{"-NoLogo", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"},
+			extension: ".ps1",
+			// By itself PowerShell reports every failure as 1.
+			epilogue: "\n\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }",
+		}
+	case name == "cmd":
+		return dialect{inline: []string{"/d", "/s", "/c"}, file: []string{"/d", "/c"}, extension: ".cmd"}
+	case name == "node":
+		return dialect{inline: []string{"-e"}, extension: ".js"}
+	case name == "py" || strings.HasPrefix(name, "python"):
+		return dialect{inline: []string{"-c"}, extension: ".py"}
+	case name == "fish":
+		return dialect{login: []string{"-l"}, inline: []string{"-c"}}
+	}
+	return dialect{login: []string{"-l"}, inline: []string{"-c", "--"}}
+}
+
+// Find returns the shell with a name or an absolute path. The empty name is the default shell.
+func Find(cfg config.Shell, name string) (Shell, error) {
+	if name = cmp.Or(name, cfg.Default); name == "" {
+		return first(usualShells())
+	}
+	if argv, ok := cfg.Custom[name]; ok {
+		program, err := lookPath(argv[0])
+		if err != nil {
+			return Shell{}, fmt.Errorf("shell %q runs %s, which is not installed", name, argv[0])
+		}
+		return Shell{Name: name, Custom: true, argv: append([]string{program}, argv[1:]...)}, nil
+	}
+	s, err := first(programsFor(name))
+	if err != nil {
+		return Shell{}, fmt.Errorf("shell %q is not installed; use an absolute path or one of: %s", name, strings.Join(Installed(cfg), ", "))
+	}
+	s.Name = name
+	return s, nil
+}
+
+// Installed returns the names that [Find] would accept, of those that are well known or the owner's.
+func Installed(cfg config.Shell) []string {
+	names := slices.DeleteFunc([]string{"bash", "zsh", "fish", "sh", "pwsh", "powershell", "cmd", "python", "node"}, func(name string) bool {
+		_, err := first(programsFor(name))
+		return err != nil || cfg.Custom[name] != nil
+	})
+	return append(names, slices.Sorted(maps.Keys(cfg.Custom))...)
+}
+
+func programsFor(name string) []string {
+	if name == "python" {
+		return pythons()
+	}
+	return []string{name}
+}
+
+func first(programs []string) (Shell, error) {
+	for _, name := range programs {
+		if program, err := lookPath(name); err == nil {
+			return Shell{Name: name, argv: []string{program}, dialect: dialectOf(program)}, nil
+		}
+	}
+	return Shell{}, fmt.Errorf("none of %s is installed; the owner can name a shell as shell.default in config.toml", strings.Join(programs, ", "))
+}
+
+// lookPath refuses a relative path, which would start at the agent's working directory.
+func lookPath(name string) (string, error) {
+	name, err := home.Expand(name)
+	if err != nil {
+		return "", err
+	}
+	program, err := exec.LookPath(name)
+	if err == nil && !filepath.IsAbs(program) {
+		return "", exec.ErrNotFound
+	}
+	return program, err
+}
