@@ -5,7 +5,10 @@
 // from its default. The struct tags below are the one list of them.
 package config
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Version is the format of config.toml that this build writes, and the newest that it reads.
 const Version = 1
@@ -39,7 +42,7 @@ type Shell struct {
 	Default   string              `key:"default" doc:"The shell for calls that name none: a name or a path. Unset, it is bash on Linux, zsh on macOS and PowerShell on Windows."`
 	Login     bool                `key:"login" doc:"Start login shells, which read your profile."`
 	KeepColor bool                `key:"keep_color" doc:"Keep colour codes in commands' output."`
-	Env       map[string]string   `key:"env" doc:"Environment variables for every command."`
+	Env       map[string]string   `key:"env" kind:"private" doc:"Environment variables for every command."`
 	Custom    map[string][]string `key:"custom" kind:"command" doc:"More shells, by name. The command is added as the last argument: web = \"docker exec -i web sh -c\"."`
 }
 
@@ -80,4 +83,23 @@ func Default() *Config {
 		HTTP:    HTTP{Listen: "127.0.0.1:8765", Path: "/mcp", Replies: "auto"},
 		sources: map[string]string{},
 	}
+}
+
+// Confinement says in one line what holds the tools in, and what does not.
+func (c *Config) Confinement() string {
+	if c.Sandbox == SandboxOff {
+		return "off; commands and file tools are unconfined"
+	}
+	return "workspace; file tools stay inside the roots, and commands are unconfined"
+}
+
+// DescribeRoots says in one line where the tools work.
+func (c *Config) DescribeRoots() string {
+	switch {
+	case len(c.Roots) > 0:
+		return strings.Join(c.Roots, ", ")
+	case c.Shared:
+		return "~/tieline/shared"
+	}
+	return "a folder for each chat, in ~/tieline"
 }

@@ -152,6 +152,19 @@ func (p Path) String() string {
 // The empty path is the first root.
 func (w *Workspace) Resolve(name string) (Path, error) { return w.resolve(name, followLinks) }
 
+// ResolveDir is Resolve for a folder that must exist.
+func (w *Workspace) ResolveDir(name string) (Path, error) {
+	p, err := w.Resolve(name)
+	if err != nil {
+		return Path{}, err
+	}
+	info, err := w.Stat(p)
+	if err == nil && !info.IsDir() {
+		err = p.fail(ErrNotDir)
+	}
+	return p, err
+}
+
 // ResolveLink is Resolve, but a symlink at the end of the path stands for itself.
 func (w *Workspace) ResolveLink(name string) (Path, error) {
 	return w.resolve(name, func(abs string) (string, error) {

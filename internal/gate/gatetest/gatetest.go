@@ -3,6 +3,7 @@ package gatetest
 
 import (
 	"encoding/json"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,9 +41,10 @@ func New(t testing.TB, tools []tool.Tool, adjust ...func(*config.Config)) *Rig {
 	for _, change := range adjust {
 		change(cfg)
 	}
-	if r.Gate, err = gate.New(cfg, r.Home, tools); err != nil {
+	if r.Gate, err = gate.New(cfg, r.Home, tools, slog.New(slog.NewTextHandler(t.Output(), nil))); err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(r.Gate.Close)
 	return r
 }
 
@@ -52,7 +54,7 @@ func (r *Rig) Call(name string, args Args) gate.Reply {
 	if err != nil {
 		panic(err)
 	}
-	return r.Gate.Call(r.t.Context(), name, data)
+	return r.Gate.Call(r.t.Context(), gate.Request{Tool: name, Args: data})
 }
 
 // OK makes a call that must succeed, and returns its text.

@@ -1,0 +1,209 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+	"mvdan.cc/sh/v3/shell"
+
+	"github.com/tieline/tieline/internal/home"
+)
+
+// A source is where a value was found.
+type source struct {
+	name string
+	// file says that the value is from config.toml, which has no working
+	// directory and in which one string is one item of a list.
+	file bool
+}
+
+// set gives a key a value that is either typed, as from TOML, or text, as from a flag.
+func (c *Config) set(name string, value any, from source) error {
+	key, entry, err := lookup(name)
+	if err != nil {
+		return err
+	}
+	dst := key.in(c)
+	if key.Table() && entry == "" {
+		table := reflect.ValueOf(value)
+		if table.Kind() != reflect.Map {
+			return fmt.Errorf("%s is a table; set one entry of it, as in %s.NAME", name, name)
+		}
+		for entry, value := range table.Seq2() {
+			if err := c.set(name+"."+entry.String(), value.Interface(), from); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+
+	kind := dst.Type()
+	if key.Table() {
+		kind = kind.Elem()
+	}
+	parsed, err := key.parse(kind, value, from)
+	if err == nil {
+		err = key.check(parsed)
+	}
+	switch {
+	case err != nil && key.Secret():
+		return fmt.Errorf("%s must be %w", name, err)
+	case err != nil:
+		return fmt.Errorf("%s must be %w, not %s", name, err, Literal(value))
+	case !key.Table():
+		dst.Set(reflect.ValueOf(parsed))
+	case dst.IsNil():
+		dst.Set(reflect.MakeMap(dst.Type()))
+		fallthrough
+	default:
+		dst.SetMapIndex(reflect.ValueOf(entry), reflect.ValueOf(parsed))
+	}
+	c.sources[name] = from.name
+	return nil
+}
+
+// parse converts a value to the type kind. Its errors finish the sentence "KEY must be".
+func (k Key) parse(kind reflect.Type, value any, from source) (any, error) {
+	if kind.Kind() == reflect.Slice {
+		return k.parseList(value, from)
+	}
+	text, ok := scalar(value)
+	switch reflect.Zero(kind).Interface().(type) {
+	case Size:
+		return parseSize(text)
+	case time.Duration:
+		return parseDuration(text)
+	case int:
+		n, err := strconv.Atoi(text)
+		if err != nil {
+			return nil, errors.New("a whole number")
+		}
+		return n, nil
+	case bool:
+		b, err := strconv.ParseBool(text)
+		if err != nil {
+			return nil, errors.New("true or false")
+		}
+		return b, nil
+	}
+	if !ok {
+		return nil, errors.New("a string")
+	}
+	return text, nil
+}
+
+func scalar(value any) (string, bool) {
+	switch reflect.ValueOf(value).Kind() {
+	case reflect.Invalid, reflect.Slice, reflect.Map, reflect.Struct:
+		return "", false
+	default:
+		return fmt.Sprint(value), true
+	}
+}
+
+func (k Key) parseList(value any, from source) (list []string, err error) {
+	text, isText := value.(string)
+	if written := new(struct{ V []any }); !from.file && strings.HasPrefix(text, "[") && toml.Unmarshal([]byte("V = "+text), written) == nil {
+		value = written.V
+	}
+	switch items := reflect.ValueOf(value); {
+	case items.Kind() == reflect.Slice:
+		for _, item := range items.Seq2() {
+			text, ok := item.Interface().(string)
+			if !ok {
+				return nil, errors.New("a list of strings")
+			}
+			list = append(list, text)
+		}
+	case !isText:
+		return nil, errors.New("a list of strings")
+	case k.kind() == "command":
+		if list, err = shell.Fields(text, nil); err != nil {
+			return nil, errors.New("a command line with its quotes closed")
+		}
+	case k.kind() == "paths" && from.file:
+		list = []string{text}
+	case k.kind() == "paths":
+		list = filepath.SplitList(text)
+	default:
+		list = strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+	}
+	if k.kind() == "command" && len(list) == 0 {
+		return nil, errors.New("a command line")
+	}
+	if k.kind() == "paths" {
+		return absolute(list, from)
+	}
+	return list, nil
+}
+
+func absolute(paths []string, from source) ([]string, error) {
+	for i, path := range paths {
+		path, err := home.Expand(path)
+		if err != nil || path == "" || from.file && !filepath.IsAbs(path) {
+			return nil, errors.New("paths that are absolute or start with ~")
+		}
+		if paths[i], err = filepath.Abs(path); err != nil {
+			return nil, fmt.Errorf("absolute paths (%w)", err)
+		}
+	}
+	return paths, nil
+}
+
+// check holds a parsed value to the key's tags.
+func (k Key) check(value any) error {
+	tag := k.field.Tag
+	text, _ := value.(string)
+	if enum := tag.Get("enum"); enum != "" && !slices.Contains(strings.Split(enum, ","), text) {
+		return errors.New("one of " + strings.ReplaceAll(enum, ",", ", "))
+	}
+	if k.Secret() && text != "" && len(text) < 16 {
+		return errors.New("at least 16 characters long")
+	}
+	for name, bound := range map[string]string{"least": tag.Get("min"), "most": tag.Get("max")} {
+		limit, err := k.parse(k.field.Type, bound, source{})
+		if bound == "" || err != nil {
+			continue
+		}
+		n, m := reflect.ValueOf(value).Int(), reflect.ValueOf(limit).Int()
+		if name == "least" && n < m || name == "most" && n > m {
+			return fmt.Errorf("at %s %s", name, bound)
+		}
+	}
+	return nil
+}
+
+const day = 24 * time.Hour
+
+func parseDuration(text string) (time.Duration, error) {
+	d, err := time.ParseDuration(text)
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		d, err = time.ParseDuration(days + "h")
+		d *= 24
+	}
+	if err != nil || d < 0 {
+		return 0, errors.New(`a time with its unit, such as "30s", "10m" or "7d"`)
+	}
+	return d, nil
+}
+
+func formatDuration(d time.Duration) string {
+	switch {
+	case d == 0:
+		return "0s"
+	case d%day == 0:
+		return fmt.Sprint(int64(d/day), "d")
+	case d%time.Hour == 0:
+		return fmt.Sprint(int64(d/time.Hour), "h")
+	case d%time.Minute == 0:
+		return fmt.Sprint(int64(d/time.Minute), "m")
+	}
+	return d.String()
+}

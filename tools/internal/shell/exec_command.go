@@ -1,0 +1,95 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tieline/tieline/internal/gate"
+	"github.com/tieline/tieline/internal/session"
+	"github.com/tieline/tieline/internal/shell"
+	"github.com/tieline/tieline/tools/tool"
+)
+
+func execCommand() tool.Tool {
+	return tool.Tool{
+		Name: "exec_command",
+		Description: "Runs a shell command on the user's computer and returns its exit code and output. " +
+			"One that outlasts yield_time_ms keeps running as a session. Each call starts a new shell.",
+		Risk:    tool.Risk{Destructive: true, OpenWorld: true},
+		Handler: gate.Handler(runExec),
+	}
+}
+
+type execArgs struct {
+	Cmd       string            `json:"cmd" required:"true"`
+	Workdir   string            `json:"workdir" doc:"Default: the first root"`
+	Shell     string            `json:"shell" doc:"A shell's name or path, or python or node to run cmd as source"`
+	Login     *bool             `json:"login" doc:"Read the user's profile"`
+	Env       map[string]string `json:"env"`
+	Stdin     string            `json:"stdin"`
+	KeepStdin bool              `json:"keep_stdin" doc:"Leave stdin open for write_stdin"`
+	Name      string            `json:"name" doc:"Label for the session"`
+	YieldMS   *int64            `json:"yield_time_ms" min:"0" doc:"Default 10000, at most 45000"`
+	TimeoutMS int64             `json:"timeout_ms" min:"0" doc:"Stop the command after this long"`
+	Tokens    int               `json:"max_output_tokens" min:"0"`
+}
+
+func runExec(ctx context.Context, c *gate.Call, a execArgs) (tool.Result, error) {
+	command, err := a.command(c)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	s, err := c.Sessions.Start(command)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	r := report{call: c, session: s, tokens: a.Tokens}
+	r.status, _ = wait(c, s, a.YieldMS, session.Until{})
+	if ctx.Err() != nil {
+		if err := s.Stop(); err != nil {
+			return tool.Result{}, err
+		}
+		r.status = s.Status()
+	}
+	if !c.Heard() {
+		s.Keep() // so that the caller can find what it missed
+	}
+	if r.status.State == session.Timeout && a.TimeoutMS == 0 {
+		r.note("the owner's default time limit is %v; timeout_ms sets another", command.Timeout)
+	}
+	return r.show(since(0))
+}
+
+func (a execArgs) command(c *gate.Call) (session.Command, error) {
+	if strings.TrimSpace(a.Cmd) == "" {
+		return session.Command{}, errors.New(`argument "cmd" is empty`)
+	}
+	dir, err := c.Workspace.ResolveDir(a.Workdir)
+	if err != nil {
+		return session.Command{}, fmt.Errorf("workdir %w", err)
+	}
+	cfg := c.Config.Shell
+	command := session.Command{
+		Label:     session.Label{Name: a.Name, Command: a.Cmd, Root: dir.Root(), Caller: c.Caller.ID},
+		Dir:       dir.Abs(),
+		Stdin:     a.Stdin,
+		KeepStdin: a.KeepStdin,
+		Timeout:   c.Config.Limits.Timeout,
+	}
+	if a.TimeoutMS > 0 {
+		command.Timeout = milliseconds(a.TimeoutMS)
+	}
+	if a.Login != nil {
+		cfg.Login = *a.Login
+	}
+	if command.Env, err = shell.Environ(cfg, dir.Abs(), a.Env); err != nil {
+		return session.Command{}, err
+	}
+	sh, err := shell.Find(cfg, a.Shell)
+	if err == nil {
+		command.Argv, command.Cleanup, err = sh.Command(a.Cmd, cfg.Login)
+	}
+	return command, err
+}

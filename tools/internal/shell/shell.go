@@ -1,0 +1,80 @@
+// Package shell provides the tools that run commands and follow their sessions.
+package shell
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/tieline/tieline/internal/gate"
+	"github.com/tieline/tieline/internal/outlog"
+	"github.com/tieline/tieline/internal/plain"
+	"github.com/tieline/tieline/internal/reply"
+	"github.com/tieline/tieline/internal/session"
+	"github.com/tieline/tieline/tools/tool"
+)
+
+// Tools returns the group's tools.
+func Tools() []tool.Tool {
+	return []tool.Tool{execCommand(), writeStdin(), readOutput(), manageSession()}
+}
+
+const (
+	defaultYield = 10 * time.Second
+	maxYield     = 45 * time.Second
+)
+
+// milliseconds converts an argument, short of where a Duration would overflow.
+func milliseconds(ms int64) time.Duration {
+	return time.Duration(min(ms, 1<<42)) * time.Millisecond
+}
+
+// wait waits on a session for a call's yield_time_ms, and keeps a caller that asked for progress posted.
+func wait(c *gate.Call, s *session.Session, yieldMS *int64, until session.Until) (session.Status, bool) {
+	yield := defaultYield
+	if yieldMS != nil {
+		yield = min(milliseconds(*yieldMS), maxYield)
+	}
+	ctx, cancel := c.Patience(yield)
+	defer cancel()
+	if c.Progress != nil {
+		done := make(chan struct{})
+		defer func() { cancel(); <-done }()
+		go func() {
+			defer close(done)
+			postProgress(ctx, c, s)
+		}()
+	}
+	return s.Wait(ctx, until)
+}
+
+func postProgress(ctx context.Context, c *gate.Call, s *session.Session) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			c.Progress(lastLine(s))
+		}
+	}
+}
+
+// lastLine returns the end of a session's output, up to one line.
+func lastLine(s *session.Session) string {
+	var tail outlog.Part
+	_ = s.Log().View(func(v outlog.View) (err error) { // an unreadable log has no last line
+		tail, err = v.Tail(0, 1000, plain.Options{More: true})
+		return err
+	})
+	return reply.Suffix(lastLines(strings.TrimRight(tail.Text, "\n"), 1), 200)
+}
+
+func lastLines(text string, n int) string {
+	start := len(strings.TrimRight(text, "\n"))
+	for ; n > 0 && start >= 0; n-- {
+		start = strings.LastIndexByte(text[:start], '\n')
+	}
+	return text[start+1:]
+}
