@@ -38,8 +38,10 @@ export class Call {
     request.signal.addEventListener("abort", () => this.#abandon());
   }
 
-  get response(): Promise<Response> {
-    return this.#download.response;
+  async respond(): Promise<Response> {
+    const response = await this.#download.response;
+    await this.#upload.release();
+    return response;
   }
 
   get progress(): Progress {

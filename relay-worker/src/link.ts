@@ -21,8 +21,12 @@ export class Link {
 
   /** Finds the link that the object had before it hibernated. */
   static restore(ctx: DurableObjectState): Link | undefined {
-    const socket = ctx.getWebSockets().find((candidate) => candidate.deserializeAttachment());
+    const socket = ctx.getWebSockets().find(Link.carriedBy);
     return socket && new Link(ctx, socket, socket.deserializeAttachment());
+  }
+
+  static carriedBy(socket: WebSocket): boolean {
+    return Boolean(socket.deserializeAttachment());
   }
 
   constructor(ctx: DurableObjectState, socket: WebSocket, agent: Agent) {

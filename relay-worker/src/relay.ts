@@ -4,9 +4,10 @@
 // Storage is written only when the agent comes or goes.
 
 import { DurableObject } from "cloudflare:workers";
+import { discardBody } from "./body.ts";
 import { Call } from "./call.ts";
 import { unseal } from "./envelope.ts";
-import { json, refuse, unauthorized } from "./failure.ts";
+import { Failure, json, refuse, unauthorized } from "./failure.ts";
 import {
   Close,
   decode,
@@ -56,7 +57,11 @@ export class Relay extends DurableObject {
     ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair(PING, PONG));
   }
 
-  override fetch(request: Request): Response | Promise<Response> {
+  override async fetch(request: Request): Promise<Response> {
+    return discardBody(request, await this.#route(request));
+  }
+
+  #route(request: Request): Response | Promise<Response> {
     const envelope = unseal(request.url);
     if (envelope.generation < this.#stored.generation) return unauthorized(RETIRED);
     if (envelope.route === "agent" && request.headers.get("upgrade")?.toLowerCase() !== "websocket") {
@@ -93,7 +98,9 @@ export class Relay extends DurableObject {
   }
 
   override webSocketClose(socket: WebSocket, code: number): void {
-    if (socket === this.#link?.socket) this.#lose(code === Close.stopped ? "stopped" : "dropped");
+    // When the close itself wakes the object, the socket is not among those restored.
+    const wasLink = this.#link ? this.#link.socket === socket : Link.carriedBy(socket);
+    if (wasLink) this.#lose(code === Close.stopped ? "stopped" : "dropped");
     hangUp(socket, "closed", 1000);
   }
 
@@ -150,7 +157,7 @@ export class Relay extends DurableObject {
     const headers = headersForAgent(request.headers);
     if (JSON.stringify(headers).length > MAX_HEADERS) return refuse(431, "The request's headers are over 8 KiB.");
     if (this.#calls.size >= MAX_CALLS) {
-      return refuse(429, `The call did not run: ${MAX_CALLS} calls are in flight already.`, { "retry-after": "1" });
+      return new Failure(429, "did not run", `${MAX_CALLS} calls are in flight already`).toResponse();
     }
 
     const link = this.#liveLink();
@@ -171,7 +178,7 @@ export class Relay extends DurableObject {
         agent === "never" ? "has never connected" : `has been offline since ${new Date(changedAt).toISOString()}`;
       call.waitForAgent(agent === "dropped" ? changedAt + GAP_MS : 0, `the machine ${absence}`);
     }
-    return call.response;
+    return call.respond();
   }
 
   /** The link, unless it has died without a close event. */

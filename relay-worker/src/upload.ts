@@ -1,6 +1,7 @@
 // A request's body on its way to the agent. A socket's send() has no backpressure, so the body is
 // read no faster than the agent acknowledges it.
 
+import { briefly } from "./body.ts";
 import { TOO_LARGE } from "./failure.ts";
 import { cost, Flag, type Frame, frame, MAX_BODY, MAX_CHUNK, Type, WINDOW } from "./frame.ts";
 
@@ -22,10 +23,16 @@ export class Upload {
   #sent = 0;
   #stopped = false;
   #wake: (() => void) | undefined;
+  /** Set for as long as the body is being read. */
+  #reading: Promise<void> | undefined;
 
   constructor(request: Request, listener: Listener) {
     this.#listener = listener;
-    this.#read(request).catch(() => listener.failed(400, "the request body broke off"));
+    this.#reading = this.#read(request)
+      .catch(() => listener.failed(400, "the request body broke off"))
+      .finally(() => {
+        this.#reading = undefined;
+      });
   }
 
   takeUnsent(): Frame[] {
@@ -52,11 +59,20 @@ export class Upload {
     this.#wake?.();
   }
 
+  /** Waits briefly for the read in progress, so that the rest of the body can be discarded. */
+  async release(): Promise<void> {
+    if (this.#stopped && this.#reading) await briefly(this.#reading);
+  }
+
   async #read(request: Request): Promise<void> {
     const length = request.body ? Number(request.headers.get("content-length") ?? Number.NaN) : 0;
     if (!request.body || length <= MAX_CHUNK) return this.#add(await request.bytes(), true);
 
     const reader = request.body.getReader({ mode: "byob" });
+    await this.#readChunks(reader, length).finally(() => reader.releaseLock());
+  }
+
+  async #readChunks(reader: ReadableStreamBYOBReader, length: number): Promise<void> {
     for (let total = 0; !this.#stopped; ) {
       const { value: chunk = new Uint8Array() } = await reader.readAtLeast(MAX_CHUNK, new Uint8Array(MAX_CHUNK));
       total += chunk.length;

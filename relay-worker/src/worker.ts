@@ -1,7 +1,9 @@
 // The Worker: routes a request, checks its credential, and only then involves an object.
 
+import { discardBody } from "./body.ts";
 import { type Claims, DEFAULT_MACHINE, Keyring, MACHINE_NAME } from "./credential.ts";
 import { seal } from "./envelope.ts";
+import { watchEvents } from "./events.ts";
 import { Failure, json, refuse, TOO_LARGE, unauthorized } from "./failure.ts";
 import { MAX_BODY, MAX_CHUNK } from "./frame.ts";
 import { isEventStream } from "./headers.ts";
@@ -84,10 +86,10 @@ async function serveMcp(request: Request, env: Cloudflare.Env, url: URL, machine
     return refuse(403, "Pages of another origin may not call this relay.");
   }
   const claims = await authenticate(bearer(request) ?? url.searchParams.get("token"), machine);
-  if (claims instanceof Response) return claims;
+  if (claims instanceof Response) return discardBody(request, claims);
 
   const length = Number(headers.get("content-length") ?? Number.NaN);
-  if (length > MAX_BODY) return new Failure(413, "did not run", TOO_LARGE).toResponse();
+  if (length > MAX_BODY) return discardBody(request, new Failure(413, "did not run", TOO_LARGE).toResponse());
   const small = request.body && length <= MAX_CHUNK ? await request.bytes() : undefined;
 
   const { id, readOnly, generation } = claims;
@@ -98,7 +100,7 @@ async function serveMcp(request: Request, env: Cloudflare.Env, url: URL, machine
     const body = small ?? request.body;
     const response = await env.RELAY.get(machine.id).fetch(target, { method, headers, body, signal });
     const streaming = isEventStream(response.headers) && !response.headers.has("content-length");
-    return streaming && response.body ? new Response(withLastWord(response.body, reset), response) : response;
+    return streaming && response.body ? new Response(watchEvents(response.body, reset), response) : response;
   } catch {
     return reset().toResponse();
   }
@@ -120,18 +122,4 @@ async function authenticate(token: string | null, machine: Machine): Promise<Cla
 
 function bearer(request: Request): string | undefined {
   return /^Bearer +(\S+)$/i.exec(request.headers.get("authorization") ?? "")?.[1];
-}
-
-/** Passes events on, and adds one if the object dies under them, since it cannot say so itself. */
-function withLastWord(events: ReadableStream<Uint8Array>, failure: () => Failure): ReadableStream<Uint8Array> {
-  const reader = events.getReader({ mode: "byob" });
-  return new ReadableStream({
-    async pull(controller) {
-      const next = await reader.read(new Uint8Array(MAX_CHUNK)).catch(() => undefined);
-      if (!next) controller.enqueue(failure().toEvent());
-      if (!next || next.done) controller.close();
-      else controller.enqueue(next.value);
-    },
-    cancel: (reason) => reader.cancel(reason),
-  });
 }

@@ -37,6 +37,7 @@ type Client struct {
 
 	// Probe, if set, shows that calls would work. It runs before each dial and
 	// each heartbeat, and the machine is offline for as long as it fails.
+	// It must return when its context ends.
 	Probe func(context.Context) error
 
 	// OnState, if set, is called from Run's goroutine when the link comes up

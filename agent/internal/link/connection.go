@@ -42,7 +42,7 @@ func (c *connection) open(ctx context.Context, relay *dialer) error {
 		return err
 	}
 	if err := c.greet(ctx, relay.version); err != nil {
-		c.ws.CloseNow()
+		_ = c.ws.CloseNow()
 		return interpret(err)
 	}
 	return nil
@@ -96,7 +96,7 @@ func (c *connection) serve(ctx context.Context) error {
 	}
 	impatient.Stop()
 	breakSocket()
-	c.ws.CloseNow()
+	_ = c.ws.CloseNow()
 	loops.Wait()
 
 	// A write can trip over the close before the read reports its reason.
