@@ -1,0 +1,48 @@
+package workspace
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tieline/tieline/internal/walk"
+)
+
+// Walk visits what the workspace allows below the folder p. It is [walk.Walk]
+// with the Base and Skip options set by the workspace.
+func (w *Workspace) Walk(ctx context.Context, p Path, opts walk.Options, visit walk.Visitor) (walk.Summary, error) {
+	dir, err := w.OpenDir(p)
+	if err != nil {
+		return walk.Summary{}, err
+	}
+	defer dir.Close()
+	opts.Base = p.Root()
+	opts.Skip = func(abs string, _ bool) bool { return !w.Allows(abs) || w.set.isBlockedAlias(abs) }
+	summary, err := walk.Walk(ctx, dir, opts, visit)
+	if err != nil {
+		return summary, p.fail(err)
+	}
+	return summary, nil
+}
+
+// isBlockedAlias catches a blocked path whose folders are spelled another way,
+// as a file system that ignores case permits. Its own name comes from a listing,
+// so only namesakes need a look.
+func (s *Set) isBlockedAlias(abs string) bool {
+	return slices.ContainsFunc(s.blocked, func(path string) bool {
+		if !strings.EqualFold(filepath.Base(path), filepath.Base(abs)) {
+			return false
+		}
+		found, _ := os.Lstat(abs)
+		blocked, _ := os.Stat(path)
+		return os.SameFile(found, blocked)
+	})
+}
+
+// Below returns the name by which a call reaches an entry of a walk of p.
+func (p Path) Below(entry string) string {
+	p.abs = filepath.Join(p.abs, filepath.FromSlash(entry))
+	return p.String()
+}
