@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -9,15 +8,21 @@ import (
 	"unicode/utf8"
 )
 
+// Beyond these, looking for needles is slower than running the automaton on
+// every line: each needle costs a pass over the text, and each hit a stop.
 const (
-	// Each alternative costs a pass over the text.
-	maxAlternatives = 64
-	maxClassSize    = 10
-	// Checking a line for more than a few requirements costs more than it saves.
-	maxRequirements = 4
+	maxNeedles   = 16
+	maxFrequency = 0.2
+)
+
+// Unicode folds these to "k" and "s".
+const (
+	kelvin = '\u212A'
+	longS  = '\u017F'
 )
 
 // anyOf is a requirement: a matching line contains one of these needles.
+// Nil requires nothing.
 type anyOf []*needle
 
 // frequency estimates how often a requirement is met by chance.
@@ -28,6 +33,14 @@ func (a anyOf) frequency() (sum float64) {
 	return sum
 }
 
+// rarer returns the more telling of two requirements.
+func rarer(a, b anyOf) anyOf {
+	if a == nil || b != nil && b.frequency() < a.frequency() {
+		return b
+	}
+	return a
+}
+
 // ascii reports whether the needles read the same in every narrow encoding.
 // The two non-ASCII letters that fold to ASCII exist only in UTF-8.
 func (a anyOf) ascii() bool {
@@ -36,81 +49,59 @@ func (a anyOf) ascii() bool {
 	})
 }
 
-// Unicode folds these to "k" and "s".
-const (
-	kelvin = '\u212A'
-	longS  = '\u017F'
-)
-
-// requirements returns what every match of re contains, the rarest first.
-func requirements(re *syntax.Regexp) []anyOf {
+// required returns the rarest thing that every match of re is known to contain.
+func required(re *syntax.Regexp) (needles anyOf) {
 	switch re.Op {
 	case syntax.OpLiteral:
 		if re.Flags&syntax.FoldCase != 0 {
-			return foldedRequirements(re.Rune)
+			return requiredFolded(re.Rune)
 		}
 		if len(re.Rune) > 0 {
-			return []anyOf{{newNeedle(string(re.Rune), false)}}
+			return anyOf{newNeedle(string(re.Rune), false)}
 		}
 	case syntax.OpCharClass:
-		return classRequirements(re.Rune)
+		return members(re.Rune)
 	case syntax.OpCapture, syntax.OpPlus:
-		return requirements(re.Sub[0])
+		return required(re.Sub[0])
 	case syntax.OpRepeat:
 		if re.Min > 0 {
-			return requirements(re.Sub[0])
+			return required(re.Sub[0])
 		}
 	case syntax.OpConcat:
-		var all []anyOf
 		for _, sub := range re.Sub {
-			all = append(all, requirements(sub)...)
+			needles = rarer(needles, required(sub))
 		}
-		return rarest(all)
 	case syntax.OpAlternate:
-		var either anyOf
 		for _, sub := range re.Sub {
-			branch := requirements(sub)
-			if len(branch) == 0 {
+			branch := required(sub)
+			if needles = append(needles, branch...); branch == nil || len(needles) > maxNeedles {
 				return nil
 			}
-			either = append(either, branch[0]...)
-		}
-		if len(either) <= maxAlternatives {
-			return []anyOf{either}
 		}
 	}
-	return nil
+	return needles
 }
 
-func rarest(all []anyOf) []anyOf {
-	slices.SortStableFunc(all, func(a, b anyOf) int { return cmp.Compare(a.frequency(), b.frequency()) })
-	return all[:min(len(all), maxRequirements)]
-}
-
-func classRequirements(ranges []rune) []anyOf {
-	var members anyOf
+// members spells out a small character class.
+func members(ranges []rune) (needles anyOf) {
 	for i := 0; i < len(ranges); i += 2 {
 		for r := ranges[i]; r <= ranges[i+1]; r++ {
-			if len(members) == maxClassSize {
+			if len(needles) == maxNeedles {
 				return nil
 			}
-			members = append(members, newNeedle(string(r), false))
+			needles = append(needles, newNeedle(string(r), false))
 		}
 	}
-	if members == nil {
-		return nil
-	}
-	return []anyOf{members}
+	return needles
 }
 
-// foldedRequirements handles a literal whose case is ignored. A needle folds
-// only ASCII, so each other letter that has case is spelled out in all of them.
-func foldedRequirements(literal []rune) []anyOf {
-	var all []anyOf
+// requiredFolded handles a literal whose case is ignored. A needle folds only
+// ASCII, so each other letter that has case stands alone, in all its spellings.
+func requiredFolded(literal []rune) (needles anyOf) {
 	for len(literal) > 0 {
 		n := slices.IndexFunc(literal, func(r rune) bool { return r >= utf8.RuneSelf && unicode.SimpleFold(r) != r })
 		if n == 0 {
-			all, literal = append(all, spellings(literal[0])), literal[1:]
+			needles, literal = rarer(needles, spellings(literal[0])), literal[1:]
 			continue
 		}
 		if n < 0 {
@@ -122,9 +113,9 @@ func foldedRequirements(literal []rune) []anyOf {
 				run = append(run, newNeedle(string(odd), false))
 			}
 		}
-		all, literal = append(all, run), literal[n:]
+		needles, literal = rarer(needles, run), literal[n:]
 	}
-	return rarest(all)
+	return needles
 }
 
 func spellings(letter rune) anyOf {

@@ -1,14 +1,13 @@
 // Package search finds the lines that match a regular expression, in one
 // stream or across a walk.
 //
-// Package regexp reads some 30 MB a second. So the strings that a match must
-// contain are drawn from the expression's syntax tree and looked for first, at
-// gigabytes a second, and the expression runs only on lines that have them.
+// A string that every match must contain is drawn from the expression's syntax
+// tree and looked for first, at gigabytes a second. Only the lines that have it
+// go through the expression itself, which runs as a DFA.
 package search
 
 import (
 	"errors"
-	"regexp"
 	"regexp/syntax"
 	"slices"
 	"sync"
@@ -26,26 +25,20 @@ type Syntax struct {
 
 // A Pattern is a compiled expression. It is safe for concurrent use.
 type Pattern struct {
-	// exprs holds the expression for each way in which a line can be cut.
-	exprs [cutStart | cutEnd + 1]func() *regexp.Regexp
-	// required lists what a matching line must contain, the rarest first.
-	required []anyOf
-	// whole is set if finding this needle is as good as a match.
-	whole *needle
+	// prefilter is nil if the pattern has nothing rare enough to look for.
+	prefilter anyOf
 	// keepCR is set if the pattern looks for "\r", which is otherwise taken
 	// to be part of the line break.
 	keepCR bool
 
-	buffers sync.Pool
+	scratch sync.Pool // of *scratch
 }
 
-// cuts tell which ends of a piece of text are not the ends of its line.
-type cuts uint8
-
-const (
-	cutStart cuts = 1 << iota
-	cutEnd
-)
+// scratch is the memory that one scan works in, and leaves to the next.
+type scratch struct {
+	buf       []byte
+	automaton *automaton
+}
 
 // Compile prepares a pattern for searching.
 func Compile(pattern string, s Syntax) (*Pattern, error) {
@@ -60,42 +53,19 @@ func Compile(pattern string, s Syntax) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pattern{required: requirements(tree), keepCR: mentions(tree, '\r')}
 	if needsLineBreak(tree) {
 		return nil, ErrMultiline
 	}
-	if tree.Op == syntax.OpLiteral && len(p.required) > 0 && len(p.required[0][0].text) == len(string(tree.Rune)) {
-		p.whole = p.required[0][0]
-	}
-
-	// At a cut, one more character must match, so that ^, $ and \b cannot.
-	expr := "(?:" + tree.String() + ")"
-	if _, err := regexp.Compile("." + expr + "."); err != nil {
+	prog, err := syntax.Compile(tree.Simplify())
+	if err != nil {
 		return nil, err
 	}
-	for c, source := range map[cuts]string{0: expr, cutStart: "." + expr, cutEnd: expr + ".", cutStart | cutEnd: "." + expr + "."} {
-		p.exprs[c] = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+	p := &Pattern{keepCR: mentions(tree, '\r')}
+	if needles := required(tree); needles.frequency() < maxFrequency {
+		p.prefilter = needles
 	}
-	p.buffers.New = func() any { return new(make([]byte, bufferSize)) }
+	p.scratch.New = func() any { return &scratch{make([]byte, bufferSize), newAutomaton(prog)} }
 	return p, nil
-}
-
-// find returns where the first match in a decoded line starts, or -1.
-func (p *Pattern) find(line []byte, c cuts) int {
-	if p.whole != nil {
-		if i := p.whole.index(line); i >= 0 {
-			return i
-		}
-	}
-	for _, needles := range p.required {
-		if !slices.ContainsFunc(needles, func(n *needle) bool { return n.index(line) >= 0 }) {
-			return -1
-		}
-	}
-	if at := p.exprs[c]().FindIndex(line); at != nil {
-		return at[0]
-	}
-	return -1
 }
 
 func mentions(re *syntax.Regexp, r rune) bool {

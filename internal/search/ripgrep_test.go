@@ -91,6 +91,7 @@ func TestSameLinesAsRipgrep(t *testing.T) {
 		`TODO|FIXME|Deprecated:`: {},
 		`^type \w+ struct \{$`:   {},
 		`err(or)?s?\.is\b`:       {IgnoreCase: true},
+		`\b[A-Z]{4,}[a-z]{2}\b`:  {},
 		`世界|é`:                   {},
 	} {
 		var want, got []string
@@ -125,9 +126,11 @@ func BenchmarkGoTree(b *testing.B) {
 		{"regex", `func \w+Handler\(`, Syntax{}},
 		{"regex with many candidates", `func.*Error\(\)`, Syntax{}},
 		{"alternatives", `TODO|FIXME|XXX`, Syntax{}},
+		{"regex with a one-byte literal", `\w+\s*=\s*\d{12}`, Syntax{}},
 		{"no literal", `[A-Z]{12}[a-z]{3}`, Syntax{}},
 	} {
 		b.Run(bc.name, func(b *testing.B) {
+			ripgrep(b, dir, bc.pattern, bc.syntax) // fills the page cache
 			var ours, theirs time.Duration
 			for b.Loop() {
 				start := time.Now()

@@ -36,14 +36,14 @@ type Line struct {
 // lines before and after it, and no line twice. It stops when yield returns
 // false. It fails with [textfile.ErrBinary] before yielding anything.
 func (p *Pattern) Scan(ctx context.Context, r io.Reader, around int, yield func(Line) bool) error {
-	pooled := p.buffers.Get().(*[]byte)
-	defer p.buffers.Put(pooled)
-	in := input{r: r, buf: *pooled}
+	memory := p.scratch.Get().(*scratch)
+	defer p.scratch.Put(memory)
+	in := input{r: r, buf: memory.buf}
 	if err := in.start(); err != nil {
 		return err
 	}
 
-	s := scanner{Pattern: p, around: around, yield: yield, number: 1}
+	s := scanner{Pattern: p, automaton: memory.automaton, around: around, yield: yield, number: 1}
 	for !s.stopped {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -118,6 +118,7 @@ func (in *input) drop(n int) {
 // A scanner turns consecutive stretches of text into lines to report.
 type scanner struct {
 	*Pattern
+	*automaton
 	around  int
 	yield   func(Line) bool
 	stopped bool
@@ -130,14 +131,11 @@ type scanner struct {
 
 // lines scans whole lines.
 func (s *scanner) lines(text []byte, last bool) {
-	var needles anyOf
-	if len(s.required) > 0 {
-		if needles = s.required[0]; !needles.ascii() {
-			text = textfile.UTF8.Decode(text)
-		}
+	if !s.prefilter.ascii() {
+		text = textfile.UTF8.Decode(text)
 	}
-	var storage [maxAlternatives]int
-	candidates := newFinder(needles, text, storage[:])
+	var storage [maxNeedles]int
+	candidates := newFinder(s.prefilter, text, storage[:])
 
 	passed := 0 // the lines before this offset have been counted
 	for at := 0; at < len(text) && !s.stopped; {
@@ -162,6 +160,14 @@ func (s *scanner) lines(text []byte, last bool) {
 		s.pass(text[passed:])
 	}
 }
+
+// cuts tell which ends of a piece of text are not the ends of its line.
+type cuts uint8
+
+const (
+	cutStart cuts = 1 << iota
+	cutEnd
+)
 
 // piece scans part of a line that is longer than the buffer.
 func (s *scanner) piece(text []byte, c cuts) {
@@ -233,7 +239,7 @@ func (s *scanner) decode(line []byte) []byte {
 func excerpt(line []byte, column int, c cuts) string {
 	line = bytes.TrimSuffix(line, []byte{'\r'})
 	var prefix, suffix string
-	if start := min(column-MaxLineText/4, len(line)-MaxLineText); start > 0 || c&cutStart != 0 {
+	if start := min(column-MaxLineText/2, len(line)-MaxLineText); start > 0 || c&cutStart != 0 {
 		prefix, line = "…", line[runeStart(line, max(start, 0)):]
 	}
 	if len(line) > MaxLineText+utf8.UTFMax {

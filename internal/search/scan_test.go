@@ -56,14 +56,14 @@ func plainScan(re *regexp.Regexp, text string, around int) []Line {
 	return near
 }
 
-func TestPrefilterNeverChangesTheResult(t *testing.T) {
+func TestRandomPatternsMatchAsInPackageRegexp(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	pick := func(from ...string) string { return from[rng.IntN(len(from))] }
 	letters := []string{"a", "b", "A", "B", "k", "S", "s", " ", "_", "@", "`", "1", "é", "É", "я", "日", "\u212A", "ſ"}
 	var expr func(depth int) string
 	expr = func(depth int) string {
 		if depth == 0 {
-			return pick(pick(letters...), pick(letters...)+pick(letters...), pick("ab", "ks", "aéb", ".", `\d`, `\w`, `\b`, "^", "$", "[aé]", "[^a]"))
+			return pick(pick(letters...), pick(letters...)+pick(letters...), pick("ab", "ks", "aéb", ".", `\d`, `\w`, `\b`, `\B`, `\pL`, "^", "$", "(?m:^)", "(?m:$)", "(?s:.)", "[aé]", "[^a]"))
 		}
 		x, y := expr(depth-1), expr(rng.IntN(depth))
 		return pick(x+y, x+y, "("+x+"|"+y+")", "("+x+")"+pick("*", "+", "?", "{2}", "{0,2}")+y, "(?i:"+x+")"+y)
@@ -107,14 +107,30 @@ func TestPrefilterPicksTheRarestLiteral(t *testing.T) {
 		`\w+|rare`:          "",
 	} {
 		var got []string
-		if required := compile(t, pattern, Syntax{}).required; len(required) > 0 {
-			for _, n := range required[0] {
-				got = append(got, string(n.text))
-			}
+		for _, n := range compile(t, pattern, Syntax{}).prefilter {
+			got = append(got, string(n.text))
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: looks for %q, want %q", pattern, got, want)
 		}
+	}
+}
+
+func TestPatternWithMoreStatesThanAreKept(t *testing.T) {
+	const pattern = `a[ab]{15}$` // one state for each of 65,536 endings
+	rng := rand.New(rand.NewPCG(15, 16))
+	re, memory := regexp.MustCompile(pattern), compile(t, pattern, Syntax{}).scratch.Get().(*scratch)
+	first, line := memory.automaton.first, make([]byte, 100)
+	for range 200 {
+		for i := range line {
+			line[i] = "ab"[rng.IntN(2)]
+		}
+		if got := memory.automaton.find(line, 0) >= 0; got != re.Match(line) {
+			t.Fatalf("%s: matched = %v", line, got)
+		}
+	}
+	if a := memory.automaton; a.first == first || len(a.states) > 5000 {
+		t.Errorf("%d states are kept", len(a.states))
 	}
 }
 
