@@ -85,11 +85,12 @@ func (f *File) replace(e Edit) (*File, error) {
 // editLines makes the edits that go by line. Whether the file ends with a line
 // break is kept, by lending it one meanwhile if it has none.
 func (f *File) editLines(edits []Edit) (*File, error) {
-	order, err := orderByLine(edits, CountLines(f.text))
+	lines := CountLines(f.text)
+	order, err := orderByLine(edits, lines)
 	if err != nil || len(order) == 0 {
 		return f, err
 	}
-	lent := unfinished(f.text)
+	lent := unfinished(f.text) && edits[order[len(order)-1]].EndLine == lines
 	if lent {
 		if f, err = f.Splice(Change{len(f.text), len(f.text), "\n"}); err != nil {
 			return nil, err

@@ -14,7 +14,7 @@ import (
 )
 
 // ErrBinary is the error of treating as text what is not.
-var ErrBinary = errors.New("the file is binary, not text")
+var ErrBinary = errors.New("the file holds NUL bytes, so it is taken for binary")
 
 // SniffLen is how much of a file decides whether it is text. It is git's figure.
 const SniffLen = 8000

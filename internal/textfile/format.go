@@ -20,6 +20,9 @@ type Format struct {
 	Encoding Encoding
 	BOM      bool
 	Ending   Ending
+	// BareCR is set if the file has CR and no LF. That CR is not a line break,
+	// as it is not to git or grep.
+	BareCR bool
 }
 
 // String names what differs from UTF-8 with LF, and is empty if nothing does.
@@ -36,6 +39,9 @@ func (f Format) String() string {
 		traits = append(traits, "CRLF")
 	case Mixed:
 		traits = append(traits, "mixed line endings")
+	}
+	if f.BareCR {
+		traits = append(traits, "CR not counted as a line break")
 	}
 	return strings.Join(traits, ", ")
 }
@@ -75,6 +81,7 @@ func detect(raw []byte) (f Format, start int, decoded []byte, err error) {
 	if bytes.Count(decoded, []byte("\n")) > crlf {
 		f.Ending |= LF
 	}
+	f.BareCR = f.Ending == 0 && bytes.IndexByte(decoded, '\r') >= 0
 	return f, start, decoded, nil
 }
 

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Limits on what an error quotes.
@@ -38,11 +40,19 @@ func ambiguous(text, old string) error {
 
 // notFound shows the part of text that old was probably meant to be.
 func notFound(text, old, replacement string) error {
+	if text == "" {
+		return errors.New("old_text was not found, because the file is empty")
+	}
 	message := "old_text was not found"
 	// Clients repeat calls. A short replacement is there by chance too often.
 	if len(strings.TrimSpace(replacement)) >= 8 && !strings.Contains(old, replacement) && strings.Count(text, replacement) == 1 {
 		before, _, _ := strings.Cut(text, replacement)
 		message += fmt.Sprintf(" (new_text is already at line %d)", 1+strings.Count(before, "\n"))
+	}
+	// Quoting such a match would not help: it looks like what was given.
+	if before, _, alike := strings.Cut(norm.NFKC.String(text), norm.NFKC.String(old)); alike {
+		return fmt.Errorf("%s; line %d looks the same but has other code points, such as combining accents or no-break spaces; "+
+			"an edit by start_line can replace it", message, 1+strings.Count(before, "\n"))
 	}
 	line, near := Nearest(text, old)
 	switch {

@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/aymanbagabas/go-udiff"
 )
 
 // MaxSize is the size of the largest file that is changed in memory.
@@ -112,7 +110,7 @@ func (f *File) narrow(c Change) []Change {
 		return []Change{c}
 	}
 	var parts []Change
-	for _, e := range udiff.Lines(old, c.New) {
+	for _, e := range Diff(old, c.New) {
 		// Lines that were rewritten pair off with the old ones, and keep their endings.
 		rest := Change{c.Start + e.Start, c.Start + e.End, e.New}
 		for {

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
@@ -73,7 +74,7 @@ func TestFormatIsDetected(t *testing.T) {
 		}
 	}
 	for raw, want := range map[string]string{
-		"": "", "a\rb": "", "a\r\nb": "CRLF", "a\r\nb\n": "mixed line endings", "é é \xE9": "", "\x00a\x00b": "UTF-16BE",
+		"": "", "a\rb": "CR not counted as a line break", "a\rb\n": "", "a\r\nb": "CRLF", "a\r\nb\n": "mixed line endings", "é é \xE9": "", "\x00a\x00b": "UTF-16BE",
 	} {
 		if got := parse(t, raw).Format.String(); got != want {
 			t.Errorf("%q is %q, want %q", raw, got, want)
@@ -103,6 +104,7 @@ func TestEditsGiveExactlyTheseBytes(t *testing.T) {
 		{"stray byte in UTF-8", "é é\n\xE9\nx\n", edits{{Old: "é é\né\nx", New: "日\né\né"}}, "日\n\xE9\né\n"},
 		{"unpaired surrogate and odd byte", "\xFF\xFE\x00\xD8a\x00!", edits{{Old: "a", New: "b"}}, "\xFF\xFE\x00\xD8b\x00!"},
 		{"lone CR", "a\rb\r\n", edits{{Old: "b", New: "c"}}, "a\rc\r\n"},
+		{"final lone CR", "a\nb\r", edits{{StartLine: 1, EndLine: 1, New: "x"}}, "x\nb\r"},
 		{"lines keep their numbers", "1\n2\n3\n", edits{{Old: "1", New: "0\n1"}, {StartLine: 3, EndLine: 3, New: "c"}, {StartLine: 2, EndLine: 2}}, "0\n1\nc\n"},
 		{"insert", "1\n", edits{{StartLine: 2, EndLine: 1, New: "z"}, {StartLine: 1, EndLine: 1, New: "m"}, {StartLine: 1, New: "a\n"}}, "a\nm\nz\n"},
 		{"insert into nothing", "", edits{{StartLine: 1, New: "a"}}, "a\n"},
@@ -145,8 +147,15 @@ func TestFailedEditsSayWhy(t *testing.T) {
 			t.Errorf("got %v, want %q", err, tc.want)
 		}
 	}
-	if _, err := parse(t, "aaa").Edit(t.Context(), edits{{Old: "aa"}}); err == nil {
-		t.Error("overlapping matches were not refused")
+	for _, tc := range [][3]string{
+		{"aaa", "aa", "matches 2 times"},
+		{strings.Repeat("a\n", 50), "a", "matches 50 times, at lines 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, …;"},
+		{"", "a", "the file is empty"},
+		{"un cafe\u0301 noir", "café noir", "other code points"},
+	} {
+		if _, err := parse(t, tc[0]).Edit(t.Context(), edits{{Old: tc[1]}}); err == nil || !strings.Contains(err.Error(), tc[2]) {
+			t.Errorf("got %v, want %q", err, tc[2])
+		}
 	}
 }
 
@@ -224,6 +233,7 @@ func TestOverwriteKeepsTheFormat(t *testing.T) {
 }
 
 func FuzzSpliceTouchesNothingElse(f *testing.F) {
+	f.Add([]byte("\uFEFFa\r\nb\nc"), "a\nb", "é\n\nb")
 	f.Add([]byte("a\r\nb\n\xE9c"), "b\né", "x\ny")
 	f.Add([]byte("\xFE\xFF\xD8\x00\x00a\x00\r\x00\n\x00"), "a\n", "")
 	f.Fuzz(func(t *testing.T, raw []byte, old, replacement string) {
@@ -241,8 +251,14 @@ func FuzzSpliceTouchesNothingElse(f *testing.F) {
 		if _, refused := errors.AsType[*textfile.EncodeError](err); refused {
 			return
 		}
-		if err != nil || !bytes.HasPrefix(got.Bytes(), raw[:min(at/3, len(raw))]) {
-			t.Fatalf("got %+v, %v", got, err)
+		if err != nil {
+			t.Fatal(err)
+		}
+		// A CR, stray bytes or half a surrogate pair may join with new neighbours.
+		want := strings.Replace(file.Text(), old, replacement, 1)
+		regular := (file.Format.Encoding.Wide() || utf8.Valid(raw)) && !strings.ContainsAny(file.Text()+replacement, "\r\uFFFD")
+		if regular && got.Text() != want {
+			t.Fatalf("got %q, want %q", got.Text(), want)
 		}
 	})
 }

@@ -91,7 +91,7 @@ func runEdit(ctx context.Context, c *gate.Call, args editArgs) (tool.Result, err
 		return tool.Result{}, err
 	}
 
-	diff := udiff.Lines(before.Text(), after.Text())
+	diff := textfile.Diff(before.Text(), after.Text())
 	switch {
 	case bytes.Equal(before.Bytes(), after.Bytes()):
 		return tool.Result{Text: name + " is unchanged: the new text is the same as the old"}, nil

@@ -29,10 +29,10 @@ func listFiles() tool.Tool {
 }
 
 type listArgs struct {
-	Path           string `json:"path"`
-	Glob           string `json:"glob" doc:"*.{go,md}, src/**, !*_test.go"`
-	Depth          int    `json:"depth" min:"0" doc:"Default 1; 3 for tree; all with a glob, filter or sort"`
-	View           string `json:"view" enum:"list,tree,stat,usage,hash"`
+	Path           string `json:"path" doc:"Default: the first root"`
+	Glob           string `json:"glob" doc:"One glob, such as *.{go,md} or src/** or !*_test.go"`
+	Depth          int    `json:"depth" min:"0" doc:"Default 1; 3 for tree; all with a glob, filter, sort or hash"`
+	View           string `json:"view" enum:"list,tree,stat,usage,hash" doc:"stat: mode, size, time; usage: size by folder; hash: SHA-256"`
 	Sort           string `json:"sort" enum:"name,size,modified"`
 	MinSize        int64  `json:"min_size" min:"0" doc:"Bytes"`
 	MaxSize        int64  `json:"max_size" min:"0"`

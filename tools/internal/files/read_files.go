@@ -19,7 +19,7 @@ import (
 func readFiles() tool.Tool {
 	return tool.Tool{
 		Name:        "read_files",
-		Description: "Reads one or more text files, whole or in part.",
+		Description: "Reads one or more text files, whole or in part. A cut reply says how to get the rest.",
 		Risk:        tool.Risk{ReadOnly: true},
 		Handler:     gate.Handler(runRead),
 	}
@@ -27,9 +27,9 @@ func readFiles() tool.Tool {
 
 type readArgs struct {
 	Paths      []string `json:"paths" required:"true"`
-	StartLine  int      `json:"start_line" min:"0"`
-	EndLine    int      `json:"end_line" min:"0"`
-	TailLines  int      `json:"tail_lines" min:"0"`
+	StartLine  int      `json:"start_line" min:"0" doc:"From 1"`
+	EndLine    int      `json:"end_line" min:"0" doc:"Inclusive"`
+	TailLines  int      `json:"tail_lines" min:"0" doc:"Only the last N lines"`
 	Pattern    string   `json:"pattern" doc:"Regex: only matching lines, numbered"`
 	ByteOffset *int64   `json:"byte_offset" min:"0"`
 }

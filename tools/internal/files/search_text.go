@@ -30,9 +30,9 @@ func searchText() tool.Tool {
 
 type searchArgs struct {
 	Pattern        string `json:"pattern" required:"true" doc:"RE2 regex, within one line"`
-	Path           string `json:"path"`
-	Glob           string `json:"glob" doc:"*.{go,md}, src/**, !*_test.go"`
-	Literal        bool   `json:"literal"`
+	Path           string `json:"path" doc:"Default: the first root"`
+	Glob           string `json:"glob" doc:"One glob, such as *.{go,md} or src/** or !*_test.go"`
+	Literal        bool   `json:"literal" doc:"pattern is plain text"`
 	IgnoreCase     bool   `json:"ignore_case"`
 	Context        int    `json:"context" min:"0" max:"50" doc:"Lines around each match"`
 	Output         string `json:"output" enum:"lines,files,count"`

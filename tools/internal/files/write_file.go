@@ -148,6 +148,7 @@ func (w *write) adapt(old *os.File, size int64) (added []byte, bomLen int64, err
 // describe names what the caller may not expect of the result.
 func (w *write) describe(format textfile.Format, old *textfile.Pager) string {
 	var remarks []string
+	format.BareCR = false
 	if strings.Contains(w.content, "\r\n") {
 		format.Ending = 0
 	}
