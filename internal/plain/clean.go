@@ -10,7 +10,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
-	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/ansi/parser" // not its parent, whose width tables take 30 ms to start
 )
 
 // Options adjust [Clean].
@@ -73,12 +73,12 @@ func (c *cleaner) step(raw []byte) int {
 		c.print(b)
 	case b == '\r':
 		c.returned = true
-	case b == ansi.ESC:
+	case b == '\x1b':
 		return c.escape(raw)
 	case b == '\b':
 		_, size := utf8.DecodeLastRune(c.text[c.lineStart:])
 		c.truncate(len(c.text) - size)
-	case b != ansi.BEL && b != ansi.SO && b != ansi.SI:
+	case b != '\a' && b != '\x0e' && b != '\x0f': // a bell, and shifts of the character set
 		c.printHex(b)
 	}
 	return 1
@@ -99,8 +99,8 @@ func (c *cleaner) character(raw []byte) int {
 
 func (c *cleaner) escape(raw []byte) int {
 	line, _, ended := bytes.Cut(raw[:min(len(raw), longestCode)], []byte("\n"))
-	code, _, n, state := ansi.DecodeSequence(line, ansi.NormalState, nil)
-	if state != ansi.NormalState {
+	code := leadingCode(line)
+	if code == nil {
 		if c.More && !ended && len(raw) < longestCode {
 			return 0
 		}
@@ -120,7 +120,24 @@ func (c *cleaner) escape(raw []byte) int {
 			c.print(code...)
 		}
 	}
-	return max(n, 1)
+	return len(code)
+}
+
+// leadingCode returns the escape code that line starts with, or nil if that does not end.
+func leadingCode(line []byte) []byte {
+	state := parser.GroundState
+	for i, b := range line {
+		if b >= utf8.RuneSelf {
+			if state == parser.OscStringState {
+				continue // a title or a link, in UTF-8
+			}
+			return line[:i]
+		}
+		if state, _ = parser.Table.Transition(state, b); state == parser.GroundState {
+			return line[:i+1]
+		}
+	}
+	return nil
 }
 
 func (c *cleaner) print(text ...byte) {

@@ -1,13 +1,18 @@
-// Package testenv finds the real programs that tests run against.
+// Package testenv holds what tests share, and finds the real programs that they run against.
 //
 // On a contributor's machine a missing program skips the test, and `make test`
 // lists it. In CI, which installs every one of them first, it fails the test.
 package testenv
 
 import (
+	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"testing"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
 )
 
 // Need returns the path of a program on PATH, or ends the test as [Missing] does.
@@ -26,5 +31,43 @@ func Missing(t testing.TB, what string) {
 	if os.Getenv("CI") != "" {
 		t.Fatalf("missing program: %s", what)
 	}
+	if list, err := os.OpenFile(os.Getenv("TEST_SKIPS"), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		fmt.Fprintln(list, what)
+		list.Close()
+	}
 	t.Skipf("missing program: %s", what)
+}
+
+// Seed makes rapid's property tests repeatable. -rapid.seed=N tries other cases.
+func Seed(t testing.TB) {
+	t.Helper()
+	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
+		if err := seed.Value.Set("1"); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// Eventually waits for something that sends no signal, such as the end of another's process.
+func Eventually(t testing.TB, what string, happened func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !happened(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Golden compares text with the file at path. With UPDATE=1 in the environment, it rewrites the file.
+func Golden(t testing.TB, path, text string) {
+	t.Helper()
+	if os.Getenv("UPDATE") != "" {
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(path)
+	if diff := udiff.Unified(path, "now", string(want), text); err != nil || diff != "" {
+		t.Errorf("%s is out of date (%v); if the change is meant, run `make generate`\n%s", path, err, diff)
+	}
 }

@@ -7,6 +7,7 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -192,9 +193,6 @@ func (w *Workspace) resolve(name string, follow func(string) (string, error)) (P
 
 	// The policy speaks first, so that an error tells nothing about what lies outside.
 	abs, followErr := follow(given)
-	if followErr != nil {
-		abs = given
-	}
 	p := Path{abs: abs, first: roots[0]}
 	for _, root := range roots {
 		if within(root, abs) && (p.root == "" || within(root, p.root)) {
@@ -218,30 +216,35 @@ func refuseHome(name string) error {
 }
 
 // followLinks is [filepath.EvalSymlinks] for a path whose end may not exist.
-func followLinks(abs string) (string, error) {
+// Even with an error, it returns where the path leads as far as it could be followed.
+func followLinks(abs string) (_ string, failure error) {
 	const maxLinks = 40
-	missing := ""
-	for links := 0; links < maxLinks; {
+	rest := ""
+	for links := 0; ; {
 		resolved, err := filepath.EvalSymlinks(abs)
-		if !errors.Is(err, fs.ErrNotExist) || abs == filepath.Dir(abs) {
-			return filepath.Join(resolved, missing), err
+		if err == nil {
+			return filepath.Join(resolved, rest), failure
+		}
+		if failure == nil && !errors.Is(err, fs.ErrNotExist) {
+			failure = err
+		}
+		parent := filepath.Dir(abs)
+		if parent == abs {
+			return filepath.Join(abs, rest), err
 		}
 		target, err := os.Readlink(abs)
 		if err != nil {
-			abs, missing = filepath.Dir(abs), filepath.Join(filepath.Base(abs), missing)
+			abs, rest = parent, filepath.Join(filepath.Base(abs), rest)
 			continue
 		}
-		if !filepath.IsAbs(target) {
-			dir, err := filepath.EvalSymlinks(filepath.Dir(abs))
-			if err != nil {
-				return "", err
-			}
-			target = filepath.Join(dir, target)
+		dir, err := filepath.EvalSymlinks(parent)
+		if links++; err != nil || links > maxLinks {
+			return filepath.Join(abs, rest), cmp.Or(err, errors.New("too many links"))
 		}
-		abs = filepath.Clean(target)
-		links++
+		if abs = filepath.Clean(target); !filepath.IsAbs(target) {
+			abs = filepath.Join(dir, target)
+		}
 	}
-	return "", errors.New("too many links")
 }
 
 // within reports whether path is dir or lies below it. Both are clean and absolute.
