@@ -1,0 +1,126 @@
+// Package commands holds the commands of tieline, one file for each or for each family.
+package commands
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tieline/tieline/agent/internal/pairing"
+	"github.com/tieline/tieline/internal/config"
+	"github.com/tieline/tieline/internal/home"
+	"github.com/tieline/tieline/internal/version"
+	"github.com/tieline/tieline/tools/tool"
+)
+
+// ErrReported is a failure that the command has already printed.
+var ErrReported = errors.New("failed")
+
+// Root returns the tieline command.
+func Root(extra []tool.Tool) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "tieline",
+		Short:         "Let ChatGPT, or any MCP client, work on this computer",
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE:          showState,
+	}
+	addJSONFlag(root)
+	root.PersistentFlags().String("config", "", "read settings from this `FILE`, not from the home's config.toml")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		runCommand(extra), stdioCommand(extra), httpCommand(extra),
+		callCommand(extra), toolsCommand(extra),
+		relayCommand(), configCommand(), versionCommand(),
+	)
+	return root
+}
+
+// family returns a command that only holds others.
+func family(name, short string, members ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(members...)
+	return cmd
+}
+
+// takes accepts between least and most arguments, and shows the command's form otherwise.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+func addJSONFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Bool("json", false, "report as JSON")
+	return cmd
+}
+
+// report prints value as JSON if --json was given, and otherwise text.
+func report(cmd *cobra.Command, value any, text string) error {
+	if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
+		encoder := json.NewEncoder(cmd.OutOrStdout())
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), text)
+	return err
+}
+
+func configFlag(cmd *cobra.Command) string { return cmd.Flag("config").Value.String() }
+
+func loadConfig(cmd *cobra.Command) (home.Home, *config.Config, error) {
+	h, err := home.Find("")
+	if err != nil {
+		return h, nil, err
+	}
+	cfg, err := config.Load(h, configFlag(cmd), nil)
+	return h, cfg, err
+}
+
+func showState(cmd *cobra.Command, _ []string) error {
+	h, cfg, err := loadConfig(cmd)
+	if err != nil {
+		return err
+	}
+	relay, err := pairing.Load(h)
+	if err != nil && !errors.Is(err, pairing.ErrUnpaired) {
+		return err
+	}
+	pid, paired, running := h.AgentPID(), relay.URL, "not running"
+	next := "start the agent with `tieline run`"
+	switch {
+	case relay.URL == "":
+		paired = "none"
+		next = "for a local client, `tieline stdio --root DIR`; for ChatGPT, deploy the relay and run `tieline relay connect URL`"
+	case pid != 0:
+		running = fmt.Sprint("running, pid ", pid)
+		next = "give a client the URL from `tieline relay url`"
+	}
+	return report(cmd,
+		map[string]any{"relay": relay.URL, "pid": pid, "roots": append([]string{}, cfg.Roots...), "sandbox": cfg.Sandbox, "next": next},
+		fmt.Sprintf("Relay:   %s\nAgent:   %s\nRoots:   %s\nSandbox: %s\n\nNext: %s.\n`tieline --help` lists the commands.",
+			paired, running, cfg.DescribeRoots(), cfg.Confinement(), next))
+}
+
+func versionCommand() *cobra.Command {
+	return addJSONFlag(&cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			return report(cmd, map[string]string{"version": version.String(), "go": runtime.Version(), "platform": platform},
+				fmt.Sprintf("tieline %s (%s, %s)", version.String(), runtime.Version(), platform))
+		},
+	})
+}

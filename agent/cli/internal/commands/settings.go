@@ -1,0 +1,60 @@
+package commands
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tieline/tieline/tools"
+	"github.com/tieline/tieline/tools/tool"
+)
+
+// A flag that stands for a setting carries the setting's key under this annotation.
+const settingKey = "setting"
+
+type settingFlags struct{ *pflag.FlagSet }
+
+func (f settingFlags) text(name, key, usage string) {
+	f.String(name, "", usage)
+	f.bind(name, key)
+}
+
+func (f settingFlags) toggle(name, key, usage string) {
+	f.Bool(name, false, usage)
+	f.bind(name, key)
+}
+
+func (f settingFlags) list(name, key, usage string) {
+	f.StringArray(name, nil, usage+" (repeatable)")
+	f.bind(name, key)
+}
+
+func (f settingFlags) bind(name, key string) {
+	f.Lookup(name).Annotations = map[string][]string{settingKey: {key}}
+}
+
+// addSuiteFlags adds the flags of every command that opens the tools.
+func addSuiteFlags(cmd *cobra.Command) *cobra.Command {
+	f := settingFlags{cmd.Flags()}
+	f.list("root", "roots", "work in this `DIR`")
+	f.toggle("shared", "shared", "with no root, give all chats one folder")
+	f.text("sandbox", "sandbox", "the sandbox `MODE`: workspace or off")
+	f.toggle("read-only", "read_only", "run no command and write no file")
+	f.text("tools", "tools", "a `LIST` of tool groups, with -name to drop a group or a tool")
+	f.text("shell", "shell.default", "the `NAME` or path of the default shell")
+	f.text("timeout", "limits.timeout", "stop commands after this `TIME`, such as 10m")
+	return cmd
+}
+
+// options returns the suite's options, with the settings that the command's flags give.
+func options(cmd *cobra.Command, extra []tool.Tool) tools.Options {
+	o := tools.Options{ConfigFile: configFlag(cmd), Settings: map[string]any{}, Extra: extra}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		for _, key := range flag.Annotations[settingKey] {
+			o.Settings[key] = flag.Value.String()
+			if list, ok := flag.Value.(pflag.SliceValue); ok {
+				o.Settings[key] = list.GetSlice()
+			}
+		}
+	})
+	return o
+}

@@ -1,0 +1,148 @@
+// Package pairing stores an agent's credentials in its home: the relay's secret,
+// which relay it serves with which key, and the token of local HTTP.
+package pairing
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+
+	"github.com/tieline/tieline/agent/internal/credential"
+	"github.com/tieline/tieline/agent/internal/link"
+	"github.com/tieline/tieline/internal/home"
+)
+
+const format = 1
+
+// keys is the content of keys.json.
+type keys struct {
+	Version     int    `json:"version"`
+	RelaySecret string `json:"relay_secret,omitempty"`
+	RelayURL    string `json:"relay_url,omitempty"`
+	MachineKey  string `json:"machine_key,omitempty"`
+	HTTPToken   string `json:"http_token,omitempty"`
+}
+
+func load(h home.Home) (keys, error) {
+	k := keys{Version: format}
+	if err := home.ReadJSON(h.Path("keys.json"), format, &k); !errors.Is(err, fs.ErrNotExist) {
+		return k, err
+	}
+	return k, nil
+}
+
+func update(ctx context.Context, h home.Home, change func(*keys)) (keys, error) {
+	unlock, err := home.Lock(ctx, h.Path("locks", "keys"))
+	if err != nil {
+		return keys{}, err
+	}
+	defer unlock()
+	k, err := load(h)
+	if err != nil {
+		return keys{}, err
+	}
+	before := k
+	if change(&k); k == before {
+		return k, nil
+	}
+	return k, home.WriteJSON(h.Path("keys.json"), k)
+}
+
+// HTTPToken returns the token of local HTTP, which it makes on first use.
+func HTTPToken(ctx context.Context, h home.Home) (string, error) {
+	k, err := update(ctx, h, func(k *keys) {
+		if k.HTTPToken == "" {
+			k.HTTPToken = "tlht1_" + rand.Text()
+		}
+	})
+	return k.HTTPToken, err
+}
+
+// MakeSecret returns the relay's secret, which it makes on first use.
+func MakeSecret(ctx context.Context, h home.Home) (credential.Secret, error) {
+	k, err := update(ctx, h, func(k *keys) {
+		if k.RelaySecret == "" {
+			k.RelaySecret = credential.NewSecret().Reveal()
+		}
+	})
+	if err != nil {
+		return credential.Secret{}, err
+	}
+	return credential.ParseSecret(k.RelaySecret)
+}
+
+// Secret returns the relay's secret, if this home has it.
+func Secret(h home.Home) (credential.Secret, error) {
+	k, err := load(h)
+	if err == nil && k.RelaySecret == "" {
+		err = errors.New("this machine has no relay secret; give the Worker one with `tieline relay secret | npx wrangler secret put RELAY_SECRET`, or pass the one it has with --secret-stdin")
+	}
+	if err != nil {
+		return credential.Secret{}, err
+	}
+	return credential.ParseSecret(k.RelaySecret)
+}
+
+// A Relay is the relay that this machine serves.
+type Relay struct {
+	URL string
+	Key credential.MachineKey
+}
+
+// ErrUnpaired says that the home has no relay.
+var ErrUnpaired = errors.New("this machine is not paired with a relay; run `tieline relay connect URL`, or serve a local client with `tieline stdio` or `tieline http`")
+
+// Load returns the stored relay.
+func Load(h home.Home) (Relay, error) {
+	k, err := load(h)
+	if err != nil {
+		return Relay{}, err
+	}
+	if k.RelayURL == "" {
+		return Relay{}, ErrUnpaired
+	}
+	key, err := credential.ParseMachineKey(k.MachineKey)
+	if err != nil {
+		return Relay{}, fmt.Errorf("%s: %w; run `tieline relay connect` again", h.Path("keys.json"), err)
+	}
+	return Relay{k.RelayURL, key}, nil
+}
+
+// Connect proves that the relay at address has secret, and only then stores both.
+func Connect(ctx context.Context, h home.Home, address string, secret credential.Secret) (Relay, error) {
+	key, err := secret.MachineKey(credential.DefaultMachine, credential.FirstGeneration)
+	if err != nil {
+		return Relay{}, err
+	}
+	endpoint, err := link.Endpoint(address, key.Machine(), "mcp")
+	if err != nil {
+		return Relay{}, err
+	}
+	relay := Relay{(&url.URL{Scheme: endpoint.Scheme, Host: endpoint.Host}).String(), key}
+	if err := link.Check(ctx, relay.URL, key); err != nil {
+		return Relay{}, err
+	}
+	_, err = update(ctx, h, func(k *keys) { k.RelaySecret, k.RelayURL, k.MachineKey = secret.Reveal(), relay.URL, key.Reveal() })
+	return relay, err
+}
+
+// ConnectorURL returns the URL to give a client. It is the same for as long as the key is.
+func (r Relay) ConnectorURL(readOnly bool) (string, error) {
+	claims := credential.Claims{ID: "default", ReadOnly: readOnly}
+	if readOnly {
+		claims.ID = "read-only"
+	}
+	token, err := r.Key.Token(claims)
+	if err != nil {
+		return "", err
+	}
+	endpoint, err := link.Endpoint(r.URL, r.Key.Machine(), "mcp")
+	if err != nil {
+		return "", err
+	}
+	endpoint.RawQuery = url.Values{"token": {token.Reveal()}}.Encode()
+	return endpoint.String(), nil
+}

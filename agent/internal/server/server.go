@@ -1,0 +1,154 @@
+// Package server speaks MCP for a suite: on HTTP, which the link and the local
+// listener share, on the legacy SSE transport, and on stdio.
+package server
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/tieline/tieline/internal/config"
+	"github.com/tieline/tieline/internal/gate"
+	"github.com/tieline/tieline/internal/version"
+	"github.com/tieline/tieline/tools"
+)
+
+const instructions = "These tools work on the user's own computer. workspace_info shows its folders, shells and running sessions. " +
+	"Relative paths start at the first root."
+
+// A Server is one stateless MCP server. State lives in handles such as session
+// ids, since ChatGPT may open a new MCP session for every call.
+type Server struct {
+	config    *config.Config
+	mcp       *mcp.Server
+	json, sse http.Handler
+}
+
+// New returns a server for a suite.
+func New(suite *tools.Suite, cfg *config.Config) *Server {
+	s := &Server{config: cfg}
+	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "tieline", Title: "Tieline", Version: version.String()}, &mcp.ServerOptions{
+		Instructions: instructions,
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
+	})
+	suite.Register(s.mcp)
+	handler := func(json bool) http.Handler {
+		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &mcp.StreamableHTTPOptions{
+			Stateless:                  true,
+			JSONResponse:               json,
+			MaxRequestBodyBytes:        int64(cfg.Limits.Request),
+			DisableLocalhostProtection: true, // Local checks the Host, against the owner's list
+		})
+	}
+	s.json, s.sse = handler(true), handler(false)
+	return s
+}
+
+// Serve answers one request to the MCP endpoint, from a caller who has been authenticated.
+func (s *Server) Serve(w http.ResponseWriter, r *http.Request, caller gate.Caller) {
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		fail(w, http.StatusMethodNotAllowed, jsonrpc.CodeInvalidRequest, "this is an MCP endpoint, which takes POST")
+		return
+	}
+	body, ok := s.readMessage(w, r)
+	if !ok {
+		return
+	}
+	accept := strings.Join(r.Header.Values("Accept"), ",")
+	takesSSE := strings.Contains(accept, "text/event-stream")
+	takesJSON := !takesSSE || strings.Contains(accept, "application/json") || strings.Contains(accept, "*/*")
+	wantsSSE := s.config.HTTP.Replies == "sse" || s.config.HTTP.Replies == "auto" && bytes.Contains(body, []byte(`"progressToken"`))
+
+	caller.Gone = r.Context().Done()
+	r = r.WithContext(gate.WithCaller(r.Context(), caller))
+	r.Header.Set("Accept", "application/json, text/event-stream") // the SDK insists on both
+	if takesSSE && wantsSSE || !takesJSON {
+		s.sse.ServeHTTP(w, r)
+	} else {
+		s.json.ServeHTTP(w, r)
+	}
+}
+
+// readMessage returns the request's body and leaves it to be read again, or answers that it is too large or not JSON.
+func (s *Server) readMessage(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
+	limit := int64(s.config.Limits.Request)
+	var body bytes.Buffer
+	var err error
+	if r.ContentLength <= limit {
+		body.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
+		_, err = body.ReadFrom(io.LimitReader(r.Body, limit+1))
+	}
+	switch {
+	case r.ContentLength > limit || int64(body.Len()) > limit:
+		fail(w, http.StatusRequestEntityTooLarge, jsonrpc.CodeInvalidRequest, s.tooLarge())
+	case err != nil:
+		fail(w, http.StatusBadRequest, jsonrpc.CodeParseError, "the request's body broke off: "+err.Error())
+	case !json.Valid(body.Bytes()):
+		fail(w, http.StatusBadRequest, jsonrpc.CodeParseError, notJSON(body.Bytes()))
+	default:
+		r.Body = io.NopCloser(bytes.NewReader(body.Bytes()))
+		return body.Bytes(), true
+	}
+	return nil, false
+}
+
+func (s *Server) tooLarge() string {
+	return fmt.Sprintf("the request did not run: it is over the limit of %v (limits.request_bytes)", s.config.Limits.Request)
+}
+
+func notJSON(data []byte) string {
+	err := json.Unmarshal(data, new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Sprintf("the request is not valid JSON: %v, at byte %d", syntax, syntax.Offset)
+	}
+	return "the request is not valid JSON"
+}
+
+// errorMessage returns a JSON-RPC error. id is nil if the request's could not be read.
+func errorMessage(id json.RawMessage, code int64, message string) []byte {
+	data, _ := json.Marshal(struct { // these types cannot fail
+		Version string          `json:"jsonrpc"`
+		ID      json.RawMessage `json:"id"`
+		Error   jsonrpc.Error   `json:"error"`
+	}{"2.0", id, jsonrpc.Error{Code: code, Message: message}})
+	return data
+}
+
+func fail(w http.ResponseWriter, status int, code int64, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(errorMessage(nil, code, message)) // there is nobody else to tell
+}
+
+// Probe sends a ping down the path that calls take.
+func (s *Server) Probe(ctx context.Context) error {
+	r, err := http.NewRequestWithContext(ctx, http.MethodPost, "/mcp", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"ping"}`))
+	if err != nil {
+		return err
+	}
+	r.Header.Set("Content-Type", "application/json")
+	w := &recorder{header: http.Header{}}
+	s.Serve(w, r, gate.Caller{ID: "probe", ReadOnly: true})
+	if !strings.Contains(w.String(), `"result"`) {
+		return fmt.Errorf("the MCP server does not answer a ping: %w", errors.Join(ctx.Err(), errors.New(w.String())))
+	}
+	return nil
+}
+
+type recorder struct {
+	strings.Builder
+	header http.Header
+}
+
+func (r *recorder) Header() http.Header { return r.header }
+func (r *recorder) WriteHeader(int)     {}
