@@ -2,7 +2,7 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { appendFileSync, existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
@@ -41,7 +41,10 @@ async function connectAgent(url: string, pass: string): Promise<WebSocket> {
 }
 
 test("the status page follows its machine, and keeps to its own origin", async ({ skip }) => {
-  skip(!executablePath && !process.env.CI, "missing program: chromium");
+  if (!executablePath && !process.env.CI) {
+    if (process.env.TEST_SKIPS) appendFileSync(process.env.TEST_SKIPS, "chromium\n");
+    skip("missing program: chromium");
+  }
   const origin = await startRelay();
   const browser = await chromium.launch({
     executablePath,

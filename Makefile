@@ -1,0 +1,44 @@
+NODE := scripts/node
+SKIPS := $(CURDIR)/.cache/skipped
+# The race detector needs a C compiler; the product does not.
+RACE := $(if $(shell command -v $(shell go env CC)),-race)
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+.PHONY: build run test lint cross bench generate clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/tieline ./cmd/tieline
+
+node_modules: package-lock.json
+	$(NODE) npm ci --no-audit --no-fund
+	@touch $@
+
+run: build node_modules
+	@ROOT='$(ROOT)' $(NODE) node scripts/run.ts bin/tieline
+
+test: node_modules
+	@mkdir -p .cache && : >'$(SKIPS)'
+	TEST_SKIPS='$(SKIPS)' go test $(RACE) -count=1 -timeout=15m ./...
+	TEST_SKIPS='$(SKIPS)' $(NODE) npm test
+	$(NODE) npm run deploy:check
+	@$(if $(RACE),,echo 'a C compiler (for the race detector)' >>'$(SKIPS)')
+	@if [ -s '$(SKIPS)' ]; then echo 'Some tests were skipped for want of:'; sort -u '$(SKIPS)' | sed 's/^/  /'; fi
+
+lint: node_modules
+	for os in linux darwin windows; do GOOS=$$os golangci-lint run ./... || exit; done
+	go mod tidy -diff
+	$(NODE) npm run lint
+	$(NODE) npm run typecheck
+
+cross:
+	for p in $(PLATFORMS); do CGO_ENABLED=0 GOOS=$${p%/*} GOARCH=$${p#*/} go build -o /dev/null ./cmd/tieline || exit; done
+
+bench: node_modules
+	go test ./e2e -run='^$$' -bench=. -benchtime=5s
+
+# Rewrites the schema snapshots, the tool reference and the table of settings.
+generate:
+	UPDATE=1 go test -count=1 ./tools ./internal/config
+
+clean:
+	rm -rf bin .run relay-worker/dist
