@@ -127,6 +127,9 @@ func (c *cleaner) escape(raw []byte) int {
 func leadingCode(line []byte) []byte {
 	state := parser.GroundState
 	for i, b := range line {
+		if b == '\x1b' && i > 0 {
+			return line[:i] // the next code starts, so no byte is searched twice
+		}
 		if b >= utf8.RuneSelf {
 			if state == parser.OscStringState {
 				continue // a title or a link, in UTF-8

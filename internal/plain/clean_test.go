@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
@@ -24,6 +25,7 @@ func TestClean(t *testing.T) {
 		{name: "colours kept", raw: "\x1b[31mred\x1b[0m\x1b[?25l", want: "\x1b[31mred\x1b[0m", Options: Options{Color: true}},
 		{name: "title and link", raw: "\x1b]0;✜ title\a\x1b]8;;http://x\x1b\\link\x1b]8;;\x1b\\", want: "link"},
 		{name: "code that never ends", raw: "\x1b]0;lost\nnext", want: "]0;lost\nnext"},
+		{name: "code that another interrupts", raw: "\x1b]0;lost\x1b[31mred", want: "\x1b[31mred", Options: Options{Color: true}},
 		{name: "progress bar", raw: bar.String() + "\ndone", want: "5000/5000\ndone"},
 		{name: "bar that ends in CR", raw: "1%\r2%\r", want: "2%"},
 		{name: "bar padded with spaces", raw: "downloading\rok         \n", want: "ok\n"},
@@ -41,6 +43,15 @@ func TestClean(t *testing.T) {
 	} {
 		if got := string(Clean([]byte(c.raw), c.Options).Bytes()); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestAFloodOfUnfinishedCodesIsCleanedInLinearTime(t *testing.T) {
+	for _, code := range []string{"\x1b", "\x1b[", "\x1b]0;", "\x1bP"} {
+		raw, start := []byte(strings.Repeat(code, 1<<20)+"\x1b\\done"), time.Now()
+		if got := string(Clean(raw, Options{}).Bytes()); got != "done" || time.Since(start) > 10*time.Second {
+			t.Errorf("%q: got %.40q in %v", code, got, time.Since(start))
 		}
 	}
 }
