@@ -2,6 +2,7 @@ package outlog
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -96,6 +97,26 @@ func TestScanSeesEachKeptLineOnceAtItsOffset(t *testing.T) {
 	})
 	if err != nil || next != int64(written.Len()) || gapTo == 0 || seen.String() != all[:gapFrom]+all[gapTo:] {
 		t.Errorf("the scan saw %d bytes and ended at %d, %v", seen.Len(), next, err)
+	}
+}
+
+func TestPagingCrossesAGapThatSplitsACharacterOrCode(t *testing.T) {
+	for _, unit := range []string{"漢", "\x1b[31m"} {
+		l := New(1024)
+		_, _ = l.Write([]byte(strings.Repeat(unit, 1000)))
+		err := l.View(func(v View) error {
+			for from := int64(0); from < v.Size(); {
+				part, err := v.Head(from, v.Size(), 200, plain.Options{})
+				if err != nil || part.To <= from {
+					return errors.Join(err, fmt.Errorf("paging is stuck at %d", from))
+				}
+				from = part.To
+			}
+			return nil
+		})
+		if err != nil {
+			t.Errorf("%q: %v", unit, err)
+		}
 	}
 }
 

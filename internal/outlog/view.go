@@ -99,6 +99,9 @@ func (v View) Head(from, to int64, budget int, o plain.Options) (Part, error) {
 			continue
 		}
 		head, n := text.Head(budget)
+		if fits && stop == end && end < to {
+			n = int(end - base) // the gap has the rest of any half character or code
+		}
 		return Part{head, start, base + int64(n), fits && start == from && stop == to}, nil
 	}
 }
