@@ -7,6 +7,7 @@
 package gitignore
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 )
@@ -14,7 +15,8 @@ import (
 // FileName is the name of the ignore file that any folder may hold.
 const FileName = ".gitignore"
 
-// MaxFileSize is how much of an ignore file is worth reading.
+// MaxFileSize is how much of an ignore file is worth reading. It also bounds all
+// the files that apply to one folder, since parsed rules take many times their size.
 const MaxFileSize = 1 << 20
 
 // Rules are the ignore rules in force in one folder. Nil ignores nothing.
@@ -23,11 +25,20 @@ type Rules struct {
 	dir      string // where the patterns are anchored, with a final slash
 	patterns []pattern
 	foldCase bool
+	size     int // bytes of ignore files, outer ones included
 }
 
 // With returns r overridden by the content of an ignore file in dir.
 func (r *Rules) With(dir string, content []byte) *Rules {
-	inner := &Rules{outer: r, dir: strings.TrimSuffix(dir, "/") + "/", foldCase: r != nil && r.foldCase}
+	inner := &Rules{outer: r, dir: strings.TrimSuffix(dir, "/") + "/"}
+	if r != nil {
+		inner.foldCase, inner.size = r.foldCase, r.size
+	}
+	if room := MaxFileSize - inner.size; len(content) >= room {
+		// Half a line could match far more than the whole.
+		content = content[:bytes.LastIndexByte(content[:room], '\n')+1]
+	}
+	inner.size += len(content)
 	for line := range strings.Lines(strings.TrimPrefix(string(content), byteOrderMark)) {
 		if p, ok := parsePattern(line, inner.foldCase); ok {
 			inner.patterns = append(inner.patterns, p)

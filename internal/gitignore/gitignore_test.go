@@ -271,3 +271,13 @@ func TestRandomRulesAgreeWithGit(t *testing.T) {
 		t.Errorf("%d of %d paths were ignored: the rules are too one-sided to show much", ignored, total)
 	}
 }
+
+func TestNestedFilesShareOneLimitThatSplitsNoLine(t *testing.T) {
+	outer := "first\n#" + strings.Repeat("x", gitignore.MaxFileSize-len("first\n#\nsecond\n*")) + "\n"
+	rules := new(gitignore.Rules).With("/a", []byte(outer)).With("/a/b", []byte("second\n*.third\n"))
+	for name, want := range map[string]bool{"first": true, "second": true, "x.third": false, "other": false} {
+		if got := rules.Ignores("/a/b/"+name, false); got != want {
+			t.Errorf("%s: ignored is %t", name, got)
+		}
+	}
+}
