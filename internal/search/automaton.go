@@ -26,6 +26,9 @@ type automaton struct {
 	cached int    // bytes
 
 	seen []bool // by instruction, during a step
+
+	// done makes find give up. With a large expression, one long line can take minutes.
+	done <-chan struct{}
 }
 
 // A state is a place between two characters of a line.
@@ -68,6 +71,11 @@ func (a *automaton) find(line []byte, c cuts) int {
 			}
 			i++
 			continue
+		}
+		select {
+		case <-a.done:
+			return -1
+		default:
 		}
 		r, size := utf8.DecodeRune(line[i:])
 		if s = a.next(s, r); s.matched {

@@ -43,6 +43,7 @@ func (p *Pattern) Scan(ctx context.Context, r io.Reader, around int, yield func(
 		return err
 	}
 
+	memory.automaton.done = ctx.Done()
 	s := scanner{Pattern: p, automaton: memory.automaton, around: around, yield: yield, number: 1}
 	for !s.stopped {
 		if err := ctx.Err(); err != nil {
@@ -57,7 +58,7 @@ func (p *Pattern) Scan(ctx context.Context, r io.Reader, around int, yield func(
 			continue
 		case in.eof:
 			s.lines(text, true)
-			return nil
+			return ctx.Err()
 		case end > 0:
 			s.lines(text[:end], false)
 			in.drop(end)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
@@ -244,5 +245,16 @@ func TestPatternsThatCannotMatchAreRefused(t *testing.T) {
 	}
 	if got := scan(t, compile(t, `a\n?`, Syntax{}), "a\n", 0); len(got) != 1 {
 		t.Errorf("an optional line break: got %v", got)
+	}
+}
+
+func TestACostlyExpressionStopsWithinALine(t *testing.T) {
+	p := compile(t, strings.Repeat(".{1000}", 60)+"[^a]", Syntax{})
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	start := time.Now()
+	err := p.Scan(ctx, strings.NewReader(strings.Repeat("a", 100_000)), 0, func(Line) bool { return true })
+	if !errors.Is(err, context.DeadlineExceeded) || time.Since(start) > 5*time.Second {
+		t.Errorf("the scan ended after %v with %v", time.Since(start), err)
 	}
 }
