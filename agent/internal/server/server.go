@@ -24,6 +24,9 @@ import (
 const instructions = "These tools work on the user's own computer. workspace_info shows its folders, shells and running sessions. " +
 	"Relative paths start at the first root."
 
+// maxBatch bounds the calls that one request starts, and so the size of its reply.
+const maxBatch = 100
+
 // A Server is one stateless MCP server. State lives in handles such as session
 // ids, since ChatGPT may open a new MCP session for every call.
 type Server struct {
@@ -95,6 +98,8 @@ func (s *Server) readMessage(w http.ResponseWriter, r *http.Request) ([]byte, bo
 		fail(w, http.StatusBadRequest, jsonrpc.CodeParseError, "the request's body broke off: "+err.Error())
 	case !json.Valid(body.Bytes()):
 		fail(w, http.StatusBadRequest, jsonrpc.CodeParseError, notJSON(body.Bytes()))
+	case overMaxBatch(body.Bytes()):
+		fail(w, http.StatusRequestEntityTooLarge, jsonrpc.CodeInvalidRequest, batchTooLong())
 	default:
 		r.Body = io.NopCloser(bytes.NewReader(body.Bytes()))
 		return body.Bytes(), true
@@ -104,6 +109,24 @@ func (s *Server) readMessage(w http.ResponseWriter, r *http.Request) ([]byte, bo
 
 func (s *Server) tooLarge() string {
 	return fmt.Sprintf("the request did not run: it is over the limit of %v (limits.request_bytes)", s.config.Limits.Request)
+}
+
+// overMaxBatch reports whether valid JSON is a batch of too many messages.
+func overMaxBatch(data []byte) bool {
+	var items [maxBatch + 1]present // an array drops the items that it has no room for
+	return bytes.TrimSpace(data)[0] == '[' && json.Unmarshal(data, &items) == nil && bool(items[maxBatch])
+}
+
+// present decodes any JSON value as true.
+type present bool
+
+func (p *present) UnmarshalJSON([]byte) error {
+	*p = true
+	return nil
+}
+
+func batchTooLong() string {
+	return fmt.Sprintf("the batch did not run: it is over the limit of %d messages", maxBatch)
 }
 
 func notJSON(data []byte) string {

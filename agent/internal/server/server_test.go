@@ -150,7 +150,10 @@ func TestProgressIsStreamedAndAHangUpLeavesTheCommandRunning(t *testing.T) {
 		t.Fatal(err)
 	}
 	lines := bufio.NewScanner(response.Body)
-	for lines.Scan() && !strings.Contains(lines.Text(), "working") {
+	for lines.Scan() {
+		if strings.Contains(lines.Text(), "working") {
+			break
+		}
 	}
 	expect(t, lines.Text(), "notifications/progress", `"progressToken":"p"`)
 	response.Body.Close()
@@ -219,5 +222,23 @@ func TestACancelOnStdioStopsTheCommand(t *testing.T) {
 	session.Close()
 	if err := <-served; err != nil {
 		t.Error(err)
+	}
+}
+
+func TestABatchIsBounded(t *testing.T) {
+	base := listen(t, map[string]any{})
+	for n, want := range map[int]string{maxBatch: `"result"`, maxBatch + 1: "did not run: it is over the limit of 100 messages"} {
+		var pings []string
+		for id := range n {
+			pings = append(pings, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"ping"}`, id+1))
+		}
+		batch := " [" + strings.Join(pings, ",") + "]\n"
+		expect(t, exchange(request(t.Context(), "POST", base+"/mcp?token="+token, strings.NewReader(batch))), want)
+
+		var out strings.Builder
+		if err := newServer(t, map[string]any{}).ServeStdio(t.Context(), strings.NewReader(batch), &out); err != nil {
+			t.Fatal(err)
+		}
+		expect(t, out.String(), want)
 	}
 }

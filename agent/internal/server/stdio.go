@@ -118,6 +118,9 @@ func (c *stdio) accept(line []byte, tooLarge bool) (messages []jsonrpc.Message) 
 	case !json.Valid(line):
 		_ = c.send(errorMessage(findID(line), jsonrpc.CodeParseError, notJSON(line)))
 		return nil
+	case overMaxBatch(line):
+		_ = c.send(errorMessage(nil, jsonrpc.CodeInvalidRequest, batchTooLong()))
+		return nil
 	case line[0] == '[':
 		if err := json.Unmarshal(bytes.Clone(line), &items); err != nil || len(items) == 0 {
 			_ = c.send(errorMessage(nil, jsonrpc.CodeInvalidRequest, "the batch is empty"))
