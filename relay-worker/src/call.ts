@@ -91,7 +91,7 @@ export class Call {
   fail(status: number, cause: string): void {
     if (this.#ended) return;
     const outcome = this.#upload.sentWhole ? "may have run" : "did not run";
-    this.#download.fail(new Failure(status, outcome, cause, this.#upload.start));
+    this.#download.fail(new Failure(status, outcome, cause, this.#upload.start, this.#upload.end));
     this.#link?.send(frame(Type.cancel, { call: this.id }));
     this.#end(false);
   }

@@ -29,12 +29,12 @@ export class Failure {
   readonly #outcome: Outcome;
   readonly #error: object;
 
-  /** `request` is the request's body, or the start of it. */
-  constructor(status: number, outcome: Outcome, cause: string, request?: Uint8Array) {
+  /** `request` is the request's body, or the start of it. `end` is its last bytes. */
+  constructor(status: number, outcome: Outcome, cause: string, request?: Uint8Array, end?: Uint8Array) {
     const advice = outcome === "may have run" ? " Check its effects before repeating it." : "";
     this.#status = status;
     this.#outcome = outcome;
-    this.#error = rpcError(idOf(request), `The call ${outcome}: ${cause}.${advice}`, { outcome });
+    this.#error = rpcError(idOf(request, end), `The call ${outcome}: ${cause}.${advice}`, { outcome });
   }
 
   toResponse(): Response {
@@ -51,10 +51,18 @@ function rpcError(id: unknown, message: string, data?: object): object {
   return { jsonrpc: "2.0", id, error: { code: -32000, message, data } };
 }
 
+const TEXT = /"(?:[^"\\]|\\.){0,128}"/.source;
+const ID = `"id"\\s*:\\s*(-?\\d+|${TEXT})\\s*`;
+const PLAIN_FIELD = `"(?:jsonrpc|method)"\\s*:\\s*${TEXT}\\s*`;
+const ID_BEFORE_PARAMS = new RegExp(`^\\s*\\{\\s*(?:${PLAIN_FIELD},\\s*){0,2}${ID},`);
+const ID_AFTER_PARAMS = new RegExp(`,\\s*${ID}(?:,\\s*${PLAIN_FIELD}){0,2}\\}\\s*$`);
+
 /** The only look that the relay takes inside a body: clients match an error to its request by id. */
-function idOf(request?: Uint8Array): unknown {
+function idOf(request?: Uint8Array, end?: Uint8Array): unknown {
+  const [head = "", tail = ""] = [request, end].map((bytes) => new TextDecoder().decode(bytes));
+  const found = ID_BEFORE_PARAMS.exec(head) ?? ID_AFTER_PARAMS.exec(tail);
   try {
-    return JSON.parse(new TextDecoder().decode(request)).id ?? null;
+    return (found?.[1] ? JSON.parse(found[1]) : JSON.parse(head).id) ?? null;
   } catch {
     return null;
   }

@@ -11,9 +11,14 @@ interface Listener {
   failed(status: number, cause: string): void;
 }
 
+/** Enough of a body's end to hold a JSON-RPC id. */
+const END_SIZE = 256;
+
 export class Upload {
   /** The first chunk of the body. */
   start: Uint8Array | undefined;
+  /** The last bytes of a body of several chunks, once it has all arrived. */
+  end: Uint8Array | undefined;
   /** Whether the last frame has ever left. The agent runs nothing without it. */
   sentWhole = false;
 
@@ -73,14 +78,18 @@ export class Upload {
   }
 
   async #readChunks(reader: ReadableStreamBYOBReader, length: number): Promise<void> {
+    let previous = new Uint8Array();
     for (let total = 0; !this.#stopped; ) {
       const { value: chunk = new Uint8Array() } = await reader.readAtLeast(MAX_CHUNK, new Uint8Array(MAX_CHUNK));
       total += chunk.length;
       if (total > MAX_BODY) return this.#listener.failed(413, TOO_LARGE);
       const last = chunk.length < MAX_CHUNK;
       if (last && total < length) throw new RangeError("the body is shorter than its Content-Length");
+      if (last)
+        this.end = Uint8Array.of(...previous.subarray(-END_SIZE), ...chunk.subarray(-END_SIZE)).slice(-END_SIZE);
       this.#add(chunk, last);
       if (last) return;
+      previous = chunk;
       while (this.#unacked.reduce((sum, unacked) => sum + cost(unacked), 0) >= WINDOW) {
         await new Promise<void>((resolve) => {
           this.#wake = resolve;

@@ -105,6 +105,21 @@ test("a stream that fails ends with an error for its request", async () => {
   await expectError(answer, 200, 'torn\n\nevent: message\ndata: {"jsonrpc":"2.0","id":7,"error"');
 });
 
+test.each<[string, string, string]>([
+  ['{"jsonrpc":"2.0","id":7,"params":{"id":1,"text":"', '"}}', "7"],
+  ['{"method":"tools/call","params":{"id":1,"text":"', '"},"jsonrpc":"2.0","id":"a-7"}', '"a-7"'],
+  ['{"params":{"text":"', '","id":1}}', "null"],
+])("the error for a long request has its id: %s…%s", async (start, end, id) => {
+  const { machine, agent } = await connected();
+  // The last chunk starts in the middle of the id.
+  const answer = machine.call(start.padEnd(MAX_CHUNK + 3 - end.length, "x") + end);
+  const { call } = await agent.next(Type.request);
+  await agent.next(Type.data);
+  agent.send(Type.response, { call, meta: EVENTS });
+  agent.send(Type.data, { call, seq: 1, flags: Flag.end | Flag.abort });
+  await expectError(answer, 200, `{"jsonrpc":"2.0","id":${id},"error"`);
+});
+
 test("a call cancelled while the agent is away is cancelled on its return", async () => {
   const { machine, agent } = await connected();
   const answer = hurriedCall(machine, 500);
