@@ -16,10 +16,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A group finds a tree's processes in the process table. Unix has no handle that
+// A local group finds a tree's processes in the process table. Unix has no handle that
 // a process cannot leave, so a member is any process that is in the command's
 // session, carries its mark, was seen as a member before, or has one for a parent.
-type group struct {
+type local struct {
+	cmd    *exec.Cmd
+	stdin  os.FileInfo
 	mark   string
 	leader int    // the command's pid; 0 if unknown
 	since  uint64 // no member started before this, by processClock
@@ -38,10 +40,13 @@ type status struct {
 	busy                 bool
 }
 
-func startGroup(cmd *exec.Cmd, mark string) (*group, error) {
+func startLocal(cmd *exec.Cmd, mark string) (*local, error) {
 	// A new session has no terminal, so nothing in it can prompt for a password.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	g := &group{mark: mark, since: processClock(), began: time.Now()}
+	g := &local{cmd: cmd, mark: mark, since: processClock(), began: time.Now()}
+	if pipe, ok := cmd.Stdin.(*os.File); ok {
+		g.stdin, _ = pipe.Stat() // without it, no read is recognised
+	}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -51,9 +56,9 @@ func startGroup(cmd *exec.Cmd, mark string) (*group, error) {
 }
 
 // Sweep ends the processes of a tree that a dead agent left behind.
-func Sweep(mark string) error { return stop(&group{mark: mark}, time.Second) }
+func Sweep(mark string) error { return stop(&local{mark: mark}, time.Second) }
 
-func (g *group) scan() []status {
+func (g *local) scan() []status {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.empty {
@@ -77,7 +82,7 @@ func (g *group) scan() []status {
 	return members
 }
 
-func (g *group) selectMembers(table []status) []status {
+func (g *local) selectMembers(table []status) []status {
 	var members []status
 	children := map[int][]status{}
 	for _, p := range table {
@@ -96,17 +101,17 @@ func (g *group) selectMembers(table []status) []status {
 	return members
 }
 
-func (g *group) members() []int {
-	var pids []int
+func (g *local) members() []Process {
+	var list []Process
 	for _, p := range g.scan() {
-		pids = append(pids, p.pid)
+		list = append(list, Process{p.pid, commandLine(p.pid)})
 	}
-	slices.Sort(pids)
-	return pids
+	slices.SortFunc(list, func(a, b Process) int { return a.PID - b.PID })
+	return list
 }
 
 // alive reads the whole table only when a known member has gone.
-func (g *group) alive() bool {
+func (g *local) alive() bool {
 	g.mu.Lock()
 	known := g.known
 	g.mu.Unlock()
@@ -118,7 +123,7 @@ func (g *group) alive() bool {
 	return !changed || len(g.scan()) > 0
 }
 
-func (g *group) send(signals ...syscall.Signal) {
+func (g *local) send(signals ...syscall.Signal) {
 	for _, p := range g.scan() {
 		for _, signal := range signals {
 			_ = unix.Kill(p.pid, signal) // it may have just ended; stop reports survivors
@@ -127,11 +132,11 @@ func (g *group) send(signals ...syscall.Signal) {
 }
 
 // terminate also wakes stopped processes, which could not act on the request otherwise.
-func (g *group) terminate() { g.send(unix.SIGTERM, unix.SIGCONT) }
+func (g *local) terminate() { g.send(unix.SIGTERM, unix.SIGCONT) }
 
-func (g *group) kill() { g.send(unix.SIGKILL) }
+func (g *local) kill() { g.send(unix.SIGKILL) }
 
-func (g *group) signal(name string) error {
+func (g *local) signal(name string) error {
 	signal := unix.SignalNum("SIG" + strings.TrimPrefix(strings.ToUpper(name), "SIG"))
 	if n, err := strconv.Atoi(name); err == nil && unix.SignalName(syscall.Signal(n)) != "" {
 		signal = syscall.Signal(n)
@@ -149,16 +154,20 @@ func (g *group) signal(name string) error {
 	return nil
 }
 
-func (g *group) close() {}
+func (g *local) close() {}
 
-func exitCode(state *os.ProcessState) int {
-	if state == nil {
+func (g *local) wait() int {
+	if _ = g.cmd.Wait(); g.cmd.ProcessState == nil { // the error says no more than the state does
 		return -1
 	}
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+	return exitCode(g.cmd.ProcessState.Sys().(syscall.WaitStatus))
+}
+
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
 		return 128 + int(status.Signal())
 	}
-	return state.ExitCode()
+	return status.ExitStatus()
 }
 
 // withDescriptor is like using f.Fd, but leaves f's deadlines working.

@@ -14,18 +14,19 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// A group is a job object. No process can leave it, and all end when its handle closes.
-type group struct {
+// A local group is a job object. No process can leave it, and all end when its handle closes.
+type local struct {
+	cmd *exec.Cmd
 	mu  sync.Mutex
 	job windows.Handle // 0 once closed
 }
 
-func startGroup(cmd *exec.Cmd, _ string) (*group, error) {
+func startLocal(cmd *exec.Cmd, _ string) (*local, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	g := &group{job: job}
+	g := &local{cmd: cmd, job: job}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
@@ -61,7 +62,7 @@ func verbatimCommandLine(argv []string) string {
 	return windows.ComposeCommandLine(argv[:last]) + ` "` + argv[last] + `"`
 }
 
-func (g *group) admit(pid int) error {
+func (g *local) admit(pid int) error {
 	const access = windows.PROCESS_SET_QUOTA | windows.PROCESS_TERMINATE | windows.PROCESS_SUSPEND_RESUME
 	process, err := windows.OpenProcess(access, false, uint32(pid))
 	if err != nil {
@@ -80,7 +81,7 @@ func (g *group) admit(pid int) error {
 // Sweep has nothing to do: a job's processes end with the agent that held it.
 func Sweep(string) error { return nil }
 
-func (g *group) members() []int {
+func (g *local) members() []Process {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	var list struct { // JOBOBJECT_BASIC_PROCESS_ID_LIST
@@ -95,22 +96,22 @@ func (g *group) members() []int {
 	if err != nil && !errors.Is(err, windows.ERROR_MORE_DATA) {
 		return nil
 	}
-	var pids []int
+	var members []Process
 	for _, pid := range list.pids[:list.listed] {
 		// The console host outlives the last program by a moment.
-		if !strings.EqualFold(commandLine(int(pid)), "conhost.exe") {
-			pids = append(pids, int(pid))
+		if name := commandLine(int(pid)); !strings.EqualFold(name, "conhost.exe") {
+			members = append(members, Process{int(pid), name})
 		}
 	}
-	return pids
+	return members
 }
 
-func (g *group) alive() bool { return len(g.members()) > 0 }
+func (g *local) alive() bool { return len(g.members()) > 0 }
 
 // terminate kills, since a program with no window or console cannot be asked to end.
-func (g *group) terminate() { g.kill() }
+func (g *local) terminate() { g.kill() }
 
-func (g *group) kill() {
+func (g *local) kill() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.job != 0 {
@@ -118,7 +119,7 @@ func (g *group) kill() {
 	}
 }
 
-func (g *group) signal(name string) error {
+func (g *local) signal(name string) error {
 	switch strings.TrimPrefix(strings.ToUpper(name), "SIG") {
 	case "INT", "TERM", "KILL":
 		g.kill()
@@ -127,9 +128,9 @@ func (g *group) signal(name string) error {
 	return fmt.Errorf("signal %q does not exist on Windows; INT, TERM and KILL end the command", name)
 }
 
-func (g *group) blockedOn(*os.File) bool { return false }
+func (g *local) reading() bool { return false }
 
-func (g *group) close() {
+func (g *local) close() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	_ = windows.CloseHandle(g.job)
@@ -150,7 +151,10 @@ func commandLine(pid int) string {
 	return filepath.Base(windows.UTF16ToString(path[:size]))
 }
 
-func exitCode(state *os.ProcessState) int { return state.ExitCode() }
+func (g *local) wait() int {
+	_ = g.cmd.Wait() // its error says no more than the state does
+	return g.cmd.ProcessState.ExitCode()
+}
 
 func unread(*os.File) int { return 0 }
 

@@ -62,4 +62,6 @@ func commandLine(pid int) string {
 
 func widenPipe(*os.File, int) {}
 
-func (g *group) blockedOn(*os.File) bool { return false }
+func adoptOrphans() {}
+
+func (g *local) reading() bool { return false }

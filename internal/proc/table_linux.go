@@ -88,10 +88,10 @@ func readStatus(pid int) (status, bool) {
 	if len(fields) <= exitSignal || fields[exitSignal] == "-1" {
 		return status{}, false
 	}
-	if strings.Contains("ZX", fields[state]) && (fields[threads] == "1" || fields[threads] == "0") {
+	if strings.ContainsAny(fields[state], "ZX") && (fields[threads] == "1" || fields[threads] == "0") {
 		return status{}, false
 	}
-	p := status{pid: pid, busy: strings.Contains("RD", fields[state])}
+	p := status{pid: pid, busy: strings.ContainsAny(fields[state], "RD")}
 	p.parent, _ = strconv.Atoi(fields[parent])
 	p.session, _ = strconv.Atoi(fields[session])
 	p.start, _ = strconv.ParseUint(fields[start], 10, 64)
@@ -127,6 +127,9 @@ func commandLine(pid int) string {
 	}
 	return strings.TrimSpace(strings.ReplaceAll(string(line), "\x00", " "))
 }
+
+// adoptOrphans makes this process the parent of every descendant that loses its own.
+func adoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
 // widenPipe lets a flood cross with fewer switches between the writer and us.
 func widenPipe(pipe *os.File, size int) {

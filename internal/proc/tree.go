@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 )
 
@@ -23,11 +24,18 @@ type Spec struct {
 	Stdin bool
 	// Output gets stdout and stderr, merged in order.
 	Output io.Writer
+	// Host starts the command in this process's place. It is how a command gets into a sandbox.
+	Host Starter
+}
+
+// A Starter is a [Host], on systems that have them.
+type Starter interface {
+	start(cmd *exec.Cmd, mark string) (group, error)
 }
 
 // A Process is one member of a tree.
 type Process struct {
-	PID     int
+	PID     int // as the tree's own processes see it
 	Command string
 }
 
@@ -38,32 +46,47 @@ type Tree struct {
 	// Mark identifies the tree's processes to [Sweep].
 	Mark string
 
-	cmd    *exec.Cmd
 	output *pump
-	group  *group
+	group  group
+}
+
+// A group is the processes of a tree: children of this process, or of a Host.
+type group interface {
+	wait() int
+	alive() bool
+	members() []Process
+	reading() bool
+	signal(name string) error
+	terminate()
+	kill()
+	close()
 }
 
 // Start starts a command, with no terminal. The caller must call Wait and then Close.
 func Start(spec Spec) (*Tree, error) {
 	t := &Tree{Mark: rand.Text()}
-	t.cmd = &exec.Cmd{Path: spec.Argv[0], Args: spec.Argv, Dir: spec.Dir}
-	t.cmd.Env = append(spec.Env[:len(spec.Env):len(spec.Env)], markVariable+"="+t.Mark)
+	cmd := &exec.Cmd{Path: spec.Argv[0], Args: spec.Argv, Dir: spec.Dir}
+	cmd.Env = slices.Concat(spec.Env, []string{markVariable + "=" + t.Mark})
 
 	output, childOutput, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer childOutput.Close()
-	t.cmd.Stdout, t.cmd.Stderr = childOutput, childOutput
+	cmd.Stdout, cmd.Stderr = childOutput, childOutput
 	if spec.Stdin {
 		var childInput *os.File
 		if childInput, t.Stdin, err = os.Pipe(); err == nil {
 			defer childInput.Close()
-			t.cmd.Stdin = childInput
+			cmd.Stdin = childInput
 		}
 	}
-	if err == nil {
-		t.group, err = startGroup(t.cmd, t.Mark)
+	switch {
+	case err != nil:
+	case spec.Host != nil:
+		t.group, err = spec.Host.start(cmd, t.Mark)
+	default:
+		t.group, err = startLocal(cmd, t.Mark)
 	}
 	if err != nil {
 		output.Close()
@@ -74,28 +97,18 @@ func Start(spec Spec) (*Tree, error) {
 	return t, nil
 }
 
-// PID returns the id of the command's own process.
-func (t *Tree) PID() int { return t.cmd.Process.Pid }
-
 // Wait returns the exit code of the command's own process, once what that wrote
 // has reached the output. Death by a signal is 128 plus its number, as in shells.
 func (t *Tree) Wait() int {
-	_ = t.cmd.Wait() // its error says no more than the state does
-	t.output.catchUp(settleTime)
-	return exitCode(t.cmd.ProcessState)
+	defer t.output.catchUp(settleTime)
+	return t.group.wait()
 }
 
 // Alive reports whether any process of the tree is left.
 func (t *Tree) Alive() bool { return t.group.alive() }
 
 // Processes lists what is left of the tree.
-func (t *Tree) Processes() []Process {
-	var list []Process
-	for _, pid := range t.group.members() {
-		list = append(list, Process{pid, commandLine(pid)})
-	}
-	return list
-}
+func (t *Tree) Processes() []Process { return t.group.members() }
 
 // Signal sends a signal, named as in "INT" or "SIGINT", to the command and the
 // processes that it has not detached; or, when none of those is left, to all the rest.
@@ -104,7 +117,7 @@ func (t *Tree) Signal(name string) error { return t.group.signal(name) }
 // WaitsForInput reports whether the tree is blocked on reading its empty stdin.
 // If so, its prompt has reached the output. Only Linux can tell; elsewhere it is false.
 func (t *Tree) WaitsForInput() bool {
-	if t.Stdin == nil || !t.group.blockedOn(t.Stdin) {
+	if t.Stdin == nil || unread(t.Stdin) > 0 || !t.group.reading() {
 		return false
 	}
 	t.output.catchUp(0)
@@ -117,7 +130,7 @@ var ErrSurvivors = errors.New("some processes could not be ended: they belong to
 // Stop asks every process to end, and kills those that have not after grace.
 func (t *Tree) Stop(grace time.Duration) error { return stop(t.group, grace) }
 
-func stop(g *group, grace time.Duration) error {
+func stop(g group, grace time.Duration) error {
 	const killTime = 3 * time.Second
 	g.terminate()
 	start := time.Now()

@@ -7,19 +7,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// blockedOn reports whether a member is asleep in a read of the pipe, which is
-// empty, while no other member is at work.
-func (g *group) blockedOn(pipe *os.File) bool {
-	info, err := pipe.Stat()
-	if err != nil || unread(pipe) > 0 {
-		return false
-	}
+// reading reports whether a member is asleep in a read of stdin, while no other member is at work.
+func (g *local) reading() bool {
 	blocked := false
 	for _, p := range g.scan() {
 		if p.busy {
 			return false
 		}
-		blocked = blocked || reads(p.pid, info)
+		blocked = blocked || reads(p.pid, g.stdin)
 	}
 	return blocked
 }
