@@ -1,0 +1,188 @@
+package netrule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	maxHeaderBytes = 64 << 10
+	maxBusy        = 2048 // connections and requests, so that a command cannot use up the agent's files
+	idleTimeout    = time.Minute
+)
+
+// Serve runs an HTTP proxy on l that lets through what d allows: CONNECT tunnels, and requests for
+// http:// URLs. A refusal is a 403 with the reason, and goes to onRefused, if that is not nil, from any goroutine.
+// When ctx ends, Serve closes l and every connection, waits for them and returns nil.
+func Serve(ctx context.Context, l net.Listener, d *Dialer, onRefused func(*Refused)) error {
+	running, stop := context.WithCancel(ctx)
+	p := &proxy{ctx: running, dialer: d, onRefused: onRefused, quiet: log.New(io.Discard, "", 0)}
+	p.direct, p.chained = newTransport(d.DialContext), newTransport(d.dial)
+	p.chained.Proxy = func(r *http.Request) (*url.URL, error) { return r.Context().Value(upstreamKey{}).(*url.URL), nil }
+	server := &http.Server{
+		Handler:           p,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ReadHeaderTimeout: idleTimeout,
+		IdleTimeout:       idleTimeout,
+		ErrorLog:          p.quiet,
+		BaseContext:       func(net.Listener) context.Context { return running },
+		ConnState:         p.track,
+	}
+	context.AfterFunc(running, func() { _ = server.Close() })
+	err := server.Serve(l)
+	stop()
+	p.wg.Wait()
+	p.direct.CloseIdleConnections()
+	p.chained.CloseIdleConnections()
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+type proxy struct {
+	ctx             context.Context
+	dialer          *Dialer
+	onRefused       func(*Refused)
+	direct, chained *http.Transport
+	quiet           *log.Logger // a client's mistakes are told to the client
+
+	wg   sync.WaitGroup
+	busy atomic.Int32
+}
+
+// upstreamKey carries to the chained transport the very proxy that a request was checked for.
+type upstreamKey struct{}
+
+func newTransport(dial func(context.Context, string, string) (net.Conn, error)) *http.Transport {
+	return &http.Transport{
+		DialContext:            dial,
+		DisableCompression:     true,
+		MaxIdleConns:           32,
+		MaxIdleConnsPerHost:    8,
+		IdleConnTimeout:        idleTimeout,
+		TLSHandshakeTimeout:    dialTimeout,
+		MaxResponseHeaderBytes: 4 * maxHeaderBytes,
+	}
+}
+
+func (p *proxy) enter() { p.wg.Add(1); p.busy.Add(1) }
+func (p *proxy) leave() { p.busy.Add(-1); p.wg.Done() }
+
+// track counts a connection until it closes or its handler, which is counted too, takes it over.
+func (p *proxy) track(c net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		if p.enter(); p.busy.Load() > maxBusy {
+			c.Close()
+		}
+	case http.StateHijacked, http.StateClosed:
+		p.leave()
+	}
+}
+
+func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	p.enter()
+	defer p.leave()
+	serve, scheme, port := p.forward, "http", cmp.Or(r.URL.Port(), "80")
+	if r.Method == http.MethodConnect {
+		serve, scheme, port = p.tunnel, "https", r.URL.Port()
+	} else if r.URL.Scheme != "http" {
+		http.Error(w, "This is a proxy: send CONNECT, or a whole http:// URL.", http.StatusBadRequest)
+		return
+	}
+	// Each request is checked, since a pooled connection may outlast its place on the list.
+	t, err := p.dialer.check(net.JoinHostPort(r.URL.Hostname(), port))
+	var upstream *url.URL
+	if err == nil {
+		upstream, err = p.dialer.upstreamFor(p.ctx, scheme, t)
+	}
+	if err != nil {
+		p.fail(w, r, err)
+		return
+	}
+	serve(w, r, t, upstream)
+}
+
+func (p *proxy) fail(w http.ResponseWriter, _ *http.Request, err error) {
+	w.Header().Set("Connection", "close") // what a client sent ahead for a tunnel is not a request
+	if refused, ok := errors.AsType[*Refused](err); ok {
+		if p.onRefused != nil {
+			p.onRefused(refused)
+		}
+		http.Error(w, refused.Error(), http.StatusForbidden)
+	} else if errors.Is(err, errMalformed) {
+		http.Error(w, "Proxy: "+err.Error(), http.StatusBadRequest)
+	} else {
+		http.Error(w, "Proxy: "+err.Error(), http.StatusBadGateway)
+	}
+}
+
+func (p *proxy) forward(w http.ResponseWriter, r *http.Request, t target, upstream *url.URL) {
+	transport := p.direct
+	if upstream != nil {
+		transport, r = p.chained, r.WithContext(context.WithValue(r.Context(), upstreamKey{}, upstream))
+	}
+	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/1 always can
+	(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Host, r.Out.URL.RawQuery = t.String(), r.In.URL.RawQuery // the query as sent, not tidied
+		},
+		Transport:     transport,
+		FlushInterval: -1,
+		ErrorHandler:  p.fail,
+		ErrorLog:      p.quiet,
+	}).ServeHTTP(w, r)
+}
+
+// tunnel does not use the request's context, which ends as soon as the client has finished sending.
+func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request, t target, upstream *url.URL) {
+	var remote net.Conn
+	var err error
+	if upstream != nil {
+		remote, err = p.dialer.dialThrough(p.ctx, upstream, t)
+	} else {
+		remote, err = p.dialer.DialContext(p.ctx, "tcp", t.String())
+	}
+	if err != nil {
+		p.fail(w, r, err)
+		return
+	}
+	defer remote.Close()
+	client, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	defer client.Close()
+	defer context.AfterFunc(p.ctx, func() { client.Close(); remote.Close() })()
+
+	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
+		return
+	}
+	if _, err := io.CopyN(remote, buffered, int64(buffered.Reader.Buffered())); err != nil {
+		return
+	}
+	var wg sync.WaitGroup
+	wg.Go(func() { pipe(remote, client) })
+	pipe(client, remote)
+	wg.Wait()
+}
+
+// pipe copies one direction of a tunnel. A clean end is passed on and leaves the other direction open.
+func pipe(dst, src net.Conn) {
+	_, err := io.Copy(dst, src)
+	if half, ok := dst.(interface{ CloseWrite() error }); err != nil || !ok || half.CloseWrite() != nil {
+		dst.Close()
+		src.Close()
+	}
+}
