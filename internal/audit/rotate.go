@@ -19,7 +19,7 @@ const keptFiles = 10
 
 // lock takes the lock under which the log's files are written, renamed, removed and opened.
 func lock(dir string) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeoutCause(context.Background(), 2*time.Second, home.ErrLocked)
+	ctx, cancel := context.WithTimeoutCause(context.Background(), time.Second, home.ErrLocked)
 	defer cancel()
 	if unlock, err = home.Lock(ctx, filepath.Join(dir, "audit.lock")); err != nil {
 		return nil, fmt.Errorf("audit log: %w", err)

@@ -21,6 +21,8 @@ const (
 	idleTimeout    = time.Minute
 )
 
+var errNotProxied = errors.New("send CONNECT, or a whole http:// URL")
+
 // Serve runs an HTTP proxy on l that lets through what d allows: CONNECT tunnels, and requests for
 // http:// URLs. A refusal is a 403 with the reason, and goes to onRefused, if that is not nil, from any goroutine.
 // When ctx ends, Serve closes l and every connection, waits for them and returns nil.
@@ -98,7 +100,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect {
 		serve, scheme, port = p.tunnel, "https", r.URL.Port()
 	} else if r.URL.Scheme != "http" {
-		http.Error(w, "This is a proxy: send CONNECT, or a whole http:// URL.", http.StatusBadRequest)
+		p.fail(w, r, errNotProxied)
 		return
 	}
 	// Each request is checked, since a pooled connection may outlast its place on the list.
@@ -121,7 +123,7 @@ func (p *proxy) fail(w http.ResponseWriter, _ *http.Request, err error) {
 			p.onRefused(refused)
 		}
 		http.Error(w, refused.Error(), http.StatusForbidden)
-	} else if errors.Is(err, errMalformed) {
+	} else if errors.Is(err, errMalformed) || errors.Is(err, errNotProxied) {
 		http.Error(w, "Proxy: "+err.Error(), http.StatusBadRequest)
 	} else {
 		http.Error(w, "Proxy: "+err.Error(), http.StatusBadGateway)

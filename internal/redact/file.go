@@ -1,8 +1,6 @@
 package redact
 
-import (
-	"strings"
-)
+import "strings"
 
 // FromFile returns the strings to redact for a secret file: the body lines of PEM private keys, and
 // of a dotenv file the values that [Values] finds or that look random. Settings such as
@@ -47,7 +45,7 @@ func dotenvValue(text string) (forms []string, rest string) {
 	value, rest, _ := strings.Cut(text, "\n")
 	value, _, _ = strings.Cut(value, " #")
 	value, _, _ = strings.Cut(value, "\t#")
-	if strings.HasPrefix(value, "${") || strings.HasPrefix(value, "#") {
+	if strings.HasPrefix(value, "#") {
 		return nil, rest
 	}
 	return []string{strings.Trim(value, " \t\"'")}, rest
@@ -56,7 +54,7 @@ func dotenvValue(text string) (forms []string, rest string) {
 // closingQuote returns where the quoted value at the start of text ends, or 0. A quote with more
 // of a value after it opens a later line's value: this one was left unclosed.
 func closingQuote(text string) int {
-	if text == "" || !strings.Contains("\"'`", text[:1]) {
+	if text == "" || !strings.ContainsAny(text[:1], "\"'`") {
 		return 0
 	}
 	for i := 1; i < len(text); i++ {
@@ -64,7 +62,7 @@ func closingQuote(text string) int {
 		case text[i] == '\\' && text[0] == '"':
 			i++
 		case text[i] != text[0]:
-		case i+1 == len(text) || strings.Contains(" \t\n#;", text[i+1:i+2]):
+		case i+1 == len(text) || strings.ContainsAny(text[i+1:i+2], " \t\n#;"):
 			return i
 		default:
 			return 0

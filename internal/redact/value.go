@@ -32,7 +32,9 @@ func Values(name, value string) []string {
 }
 
 func worthRedacting(found []string) []string {
-	found = slices.DeleteFunc(found, func(s string) bool { return len(s) < minSecret || isPlain(s) })
+	found = slices.DeleteFunc(found, func(s string) bool {
+		return len(s) < minSecret || isPlain(s) || strings.HasPrefix(s, "${") // the last only names a secret
+	})
 	slices.Sort(found)
 	return slices.Compact(found)
 }

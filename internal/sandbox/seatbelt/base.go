@@ -1,7 +1,7 @@
 package seatbelt
 
 // processes opens every profile. A few operations escape "deny default", and are denied by name.
-// Of the kernel's variables, kern.procargs2 is left out: it holds other processes' environments.
+// That, and leaving out kern.procargs2, keeps other processes' environments from being read.
 const processes = `(version 1)
 (deny default)
 (deny process-info* file-link)
