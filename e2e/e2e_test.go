@@ -19,6 +19,7 @@ import (
 
 	_ "github.com/tieline/tieline/agent/cli" // so that go test's cache knows what the binary is made of
 	"github.com/tieline/tieline/internal/relaytest"
+	"github.com/tieline/tieline/internal/sandbox/sandboxtest"
 	"github.com/tieline/tieline/internal/testenv"
 )
 
@@ -58,6 +59,7 @@ type laptop struct {
 }
 
 func newLaptop(t testing.TB) *laptop {
+	sandboxtest.Need(t, "auto")
 	user := must(filepath.EvalSymlinks(t.TempDir()))
 	l := &laptop{t: t, root: filepath.Join(user, "project")}
 	l.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + user, "TIELINE_HOME=" + filepath.Join(user, ".tieline"), "TIELINE_ROOTS=" + l.root}

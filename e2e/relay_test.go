@@ -97,7 +97,7 @@ func TestBadRequestsThroughTheWorkerAreRefusedAndTheAgentServesOn(t *testing.T) 
 
 	expect(t, call(connector, "exec_command", args{"cmd": "echo still here"}), "exit 0\nstill here")
 	agent.end(syscall.SIGTERM)
-	expect(t, agent.stderr.String(), "commands are unconfined")
+	expect(t, agent.stderr.String(), `sandbox="strict`)
 	if _, token, _ := strings.Cut(connector, "token="); !agent.ProcessState.Success() || strings.Contains(agent.stderr.String(), token) {
 		t.Errorf("the agent ended with %v, and logged:\n%s", agent.ProcessState, &agent.stderr)
 	}

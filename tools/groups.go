@@ -57,6 +57,12 @@ func choose(all []group, cfg *config.Config) ([]group, error) {
 		}
 	}
 
+	for _, name := range cfg.Ask.Tools {
+		if !slices.Contains(toolNames, name) {
+			return nil, fmt.Errorf("%s: ask.tools: no tool is named %q; %s", cfg.Source("ask.tools"), name, suggest.Hint(name, toolNames))
+		}
+	}
+
 	var wanted, dropped []string
 	for _, item := range cfg.Tools {
 		switch name, drop := strings.CutPrefix(item, "-"); {

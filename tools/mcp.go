@@ -27,17 +27,17 @@ func (s *Suite) Register(server *mcp.Server) {
 				// The SDK lists by name, but clients that drop tools drop the last ones.
 				slices.SortStableFunc(list.Tools, func(a, b *mcp.Tool) int { return rank[a.Name] - rank[b.Name] })
 			}
-			return res, s.explain(req, err)
+			return res, s.explain(ctx, req, err)
 		}
 	})
 }
 
-// explain adds the nearest name to the SDK's error for an unknown tool.
-func (s *Suite) explain(req mcp.Request, err error) error {
+// explain has the gate record a call of an unknown tool, and name the nearest one.
+func (s *Suite) explain(ctx context.Context, req mcp.Request, err error) error {
 	call, isCall := req.(*mcp.CallToolRequest)
 	rpc, isRPC := err.(*jsonrpc.Error) //nolint:errorlint // a wrapped one is from some other tool's handler
 	if isCall && isRPC && call.Params != nil && rpc.Code == jsonrpc.CodeInvalidParams && rpc.Message == `unknown tool "`+call.Params.Name+`"` {
-		return &jsonrpc.Error{Code: rpc.Code, Message: s.gate.Unknown(call.Params.Name).Error()}
+		return &jsonrpc.Error{Code: rpc.Code, Message: s.gate.Call(ctx, gate.Request{Tool: call.Params.Name, Args: call.Params.Arguments}).Text}
 	}
 	return err
 }

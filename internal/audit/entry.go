@@ -35,6 +35,7 @@ type Entry struct {
 	Caller     string          `json:"caller,omitempty"`
 	Addr       string          `json:"addr,omitempty"`
 	Chat       string          `json:"chat,omitempty"`
+	Root       string          `json:"root,omitempty"` // the workspace's first
 	Tool       string          `json:"tool,omitempty"`
 	Args       json.RawMessage `json:"args,omitempty"`
 	Outcome    string          `json:"outcome"`
@@ -54,7 +55,7 @@ func (e Entry) String() string {
 	}
 	add("", e.Outcome, 16)
 	add("", e.Caller, 40)
-	add("chat=", e.Chat, 24)
+	add("chat=", strings.TrimSpace(strings.TrimPrefix(e.Chat, e.Caller)), 24)
 	add("", e.Tool, 40)
 	add("", string(e.Args), 240)
 	if e.Session != 0 {

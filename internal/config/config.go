@@ -15,26 +15,73 @@ const Version = 1
 
 // The sandbox modes.
 const (
-	SandboxWorkspace = "workspace" // file tools stay inside the roots
+	SandboxStrict    = "strict"    // the OS confines commands
+	SandboxWorkspace = "workspace" // only file tools stay inside the roots
 	SandboxOff       = "off"       // file tools reach all but Tieline's own home
+)
+
+// What of the network sandboxed commands reach.
+const (
+	NetworkAll       = "all"
+	NetworkAllowList = "allow-list"
+	NetworkNone      = "none"
 )
 
 // Config is every setting. It is not changed after [Load].
 type Config struct {
 	Roots        []string          `key:"roots" kind:"paths" doc:"Folders that the tools work in. Relative paths in calls start at the first. With none, each chat gets its own folder in ~/tieline."`
 	Shared       bool              `key:"shared" doc:"With no roots, give all chats one folder."`
-	Sandbox      string            `key:"sandbox" enum:"workspace,off" doc:"workspace keeps file tools inside the roots; off lets them reach all but Tieline's own home. Commands are unconfined in both."`
+	Sandbox      string            `key:"sandbox" enum:"strict,workspace,off" doc:"strict has the OS confine commands. workspace confines only the file tools, and off not even those."`
+	Backend      string            `key:"sandbox_backend" enum:"auto,bubblewrap,landlock" doc:"On Linux: bubblewrap, landlock, or auto for the first that works."`
+	Network      string            `key:"network" enum:"all,allow-list,none" doc:"What sandboxed commands reach: all, none, or allow-list for allow.domains."`
 	ReadOnly     bool              `key:"read_only" doc:"Run no command and write no file."`
 	Tools        []string          `key:"tools" doc:"Groups and bundles of tools, in the order to list them. -name drops a group or a tool."`
 	Descriptions map[string]string `key:"descriptions" doc:"Tool descriptions in your own words, by tool name."`
+	Allow        Allow             `key:"allow"`
+	Deny         Deny              `key:"deny"`
+	Ask          Ask               `key:"ask"`
 	Shell        Shell             `key:"shell"`
 	Limits       Limits            `key:"limits"`
+	Audit        Audit             `key:"audit"`
 	HTTP         HTTP              `key:"http"`
 
 	// File is where config.toml is, or would be.
 	File string
 
 	sources map[string]string
+	origin  *origin
+}
+
+// Allow is what the owner has opened.
+type Allow struct {
+	Read        []string `key:"read" kind:"paths" doc:"More files and folders to read. One inside a root becomes read-only."`
+	Write       []string `key:"write" kind:"paths" doc:"More files and folders to read and write."`
+	Secrets     []string `key:"secrets" kind:"patterns" doc:"Secret files and credential stores to show after all."`
+	Protected   []string `key:"protected" kind:"patterns" doc:"Files that other programs execute, to let be changed after all."`
+	Domains     []string `key:"domains" kind:"domains" doc:"With network = allow-list: example.com, *.example.com, or either with :port."`
+	Env         []string `key:"env" doc:"Variables to pass to commands although they look like credentials. * matches any part of a name."`
+	Commands    []string `key:"commands" kind:"rules" doc:"Commands that need no approval, although an ask rule matches."`
+	UnixSockets bool     `key:"unix_sockets" doc:"Let commands use Unix sockets where the kernel cannot keep them from those of other programs. That is unconfined."`
+}
+
+// Deny is what is always refused.
+type Deny struct {
+	Paths    []string `key:"paths" kind:"patterns" doc:"Paths to hide: absolute ones, globs, or names that match at any depth."`
+	Commands []string `key:"commands" kind:"rules" doc:"Commands to refuse, such as \"git push\"."`
+}
+
+// Ask is what waits for the owner's approval.
+type Ask struct {
+	Defaults bool          `key:"defaults" doc:"Ask before force-pushes, formatting disks, shutting down, sudo and publishing."`
+	Commands []string      `key:"commands" kind:"rules" doc:"More commands to ask about."`
+	Tools    []string      `key:"tools" doc:"Tools whose every call is asked about."`
+	Timeout  time.Duration `key:"timeout" min:"1s" doc:"How long a call waits for an answer before it is refused."`
+}
+
+// Audit bounds the audit log.
+type Audit struct {
+	File      Size          `key:"file_bytes" min:"4096" doc:"The size at which audit.jsonl is rotated."`
+	Retention time.Duration `key:"retention" min:"1s" doc:"How long rotated audit files are kept."`
 }
 
 // Shell is how commands start.
@@ -43,7 +90,7 @@ type Shell struct {
 	Login     bool                `key:"login" doc:"Start login shells, which read your profile."`
 	KeepColor bool                `key:"keep_color" doc:"Keep colour codes in commands' output."`
 	Env       map[string]string   `key:"env" kind:"private" doc:"Environment variables for every command."`
-	Custom    map[string][]string `key:"custom" kind:"command" doc:"More shells, by name. The command is added as the last argument: web = \"docker exec -i web sh -c\"."`
+	Custom    map[string][]string `key:"custom" kind:"command" doc:"More shells, by name, which run unconfined. The command is added as the last argument: web = \"docker exec -i web sh -c\"."`
 }
 
 // Limits bound what calls can use.
@@ -55,6 +102,10 @@ type Limits struct {
 	Log          Size          `key:"log_bytes" min:"64KiB" doc:"How much of a session's output is kept: its start and its end."`
 	LogRetention time.Duration `key:"log_retention" min:"1s" doc:"How long a finished session is kept."`
 	LogsKept     int           `key:"logs_kept" min:"1" doc:"How many finished sessions are kept."`
+	Processes    int           `key:"processes" min:"0" doc:"The most processes and threads that commands may have. 0 is no limit, as for the next three."`
+	Memory       Size          `key:"memory" doc:"The most data memory of one process."`
+	CPUTime      time.Duration `key:"cpu_time" doc:"The most CPU time of one process."`
+	FileSize     Size          `key:"file_size" doc:"The largest file that a command may write."`
 }
 
 // HTTP is what `tieline http` serves.
@@ -70,14 +121,18 @@ type HTTP struct {
 // Default returns the settings that hold where the owner made none.
 func Default() *Config {
 	return &Config{
-		Sandbox: SandboxWorkspace,
+		Sandbox: SandboxStrict,
+		Backend: "auto",
+		Network: NetworkAll,
+		Ask:     Ask{Defaults: true, Timeout: time.Hour},
+		Audit:   Audit{File: 16 << 20, Retention: 30 * day},
 		Tools:   []string{"dev"},
 		Limits: Limits{
 			Reply:        16_000,
 			Request:      32 << 20,
 			Sessions:     32,
 			Log:          16 << 20,
-			LogRetention: 7 * 24 * time.Hour,
+			LogRetention: 7 * day,
 			LogsKept:     100,
 		},
 		HTTP:    HTTP{Listen: "127.0.0.1:8765", Path: "/mcp", Replies: "auto"},
@@ -87,10 +142,13 @@ func Default() *Config {
 
 // Confinement says in one line what holds the tools in, and what does not.
 func (c *Config) Confinement() string {
-	if c.Sandbox == SandboxOff {
+	switch c.Sandbox {
+	case SandboxOff:
 		return "off; commands and file tools are unconfined"
+	case SandboxWorkspace:
+		return "workspace; file tools stay inside the roots, and commands are unconfined"
 	}
-	return "workspace; file tools stay inside the roots, and commands are unconfined"
+	return "strict; network: " + c.Network
 }
 
 // DescribeRoots says in one line where the tools work.

@@ -30,6 +30,7 @@ func Load(h home.Home, named string, flags map[string]any) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	stamp, _ := os.Stat(path) // before the read, so that no later change is missed
 	file, err := readFile(path)
 	if errors.Is(err, fs.ErrNotExist) && named == "" {
 		file, err = textfile.Parse(nil)
@@ -41,6 +42,7 @@ func Load(h home.Home, named string, flags map[string]any) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.origin = &origin{home: h, named: named, flags: flags, stamp: stamp, fileRoots: c.Roots}
 	for _, key := range Keys() {
 		if value := os.Getenv(key.Variable()); value != "" {
 			if err := c.set(key.Name, value, source{name: key.Variable()}); err != nil {
@@ -52,6 +54,10 @@ func Load(h home.Home, named string, flags map[string]any) (*Config, error) {
 		if err := c.set(name, flags[name], source{name: "flag"}); err != nil {
 			return nil, err
 		}
+	}
+	if c.Network != NetworkAll && c.Sandbox != SandboxStrict {
+		return nil, fmt.Errorf("network is %q (%s), which only the strict sandbox can enforce, but sandbox is %q (%s)",
+			c.Network, c.Source("network"), c.Sandbox, c.Source("sandbox"))
 	}
 	return c, nil
 }

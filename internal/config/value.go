@@ -10,10 +10,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/pelletier/go-toml/v2"
 	"mvdan.cc/sh/v3/shell"
 
+	"github.com/tieline/tieline/internal/cmdrule"
 	"github.com/tieline/tieline/internal/home"
+	"github.com/tieline/tieline/internal/netrule"
 )
 
 // A source is where a value was found.
@@ -79,7 +82,7 @@ func (k Key) parse(kind reflect.Type, value any, from source) (any, error) {
 	case Size:
 		return parseSize(text)
 	case time.Duration:
-		return parseDuration(text)
+		return ParseDuration(text)
 	case int:
 		n, err := strconv.Atoi(text)
 		if err != nil {
@@ -128,7 +131,7 @@ func (k Key) parseList(value any, from source) (list []string, err error) {
 		if list, err = shell.Fields(text, nil); err != nil {
 			return nil, errors.New("a command line with its quotes closed")
 		}
-	case k.kind() == "paths" && from.file:
+	case k.kind() == "paths" && from.file, k.kind() == "patterns", k.kind() == "rules":
 		list = []string{text}
 	case k.kind() == "paths":
 		list = filepath.SplitList(text)
@@ -138,8 +141,20 @@ func (k Key) parseList(value any, from source) (list []string, err error) {
 	if k.kind() == "command" && len(list) == 0 {
 		return nil, errors.New("a command line")
 	}
-	if k.kind() == "paths" {
+	switch k.kind() {
+	case "paths":
 		return absolute(list, from)
+	case "patterns":
+		return patterns(list)
+	}
+	return list, nil
+}
+
+func patterns(list []string) (_ []string, err error) {
+	for i := range list {
+		if list[i], err = home.Expand(list[i]); err != nil || list[i] == "" || !doublestar.ValidatePattern(filepath.ToSlash(list[i])) {
+			return nil, errors.New("paths, names or globs, with every [ and { closed")
+		}
 	}
 	return list, nil
 }
@@ -167,6 +182,9 @@ func (k Key) check(value any) error {
 	if k.Secret() && text != "" && len(text) < 16 {
 		return errors.New("at least 16 characters long")
 	}
+	if list, ok := value.([]string); ok {
+		return k.checkList(list)
+	}
 	for name, bound := range map[string]string{"least": tag.Get("min"), "most": tag.Get("max")} {
 		limit, err := k.parse(k.field.Type, bound, source{})
 		if bound == "" || err != nil {
@@ -180,9 +198,23 @@ func (k Key) check(value any) error {
 	return nil
 }
 
+func (k Key) checkList(list []string) (err error) {
+	switch k.kind() {
+	case "rules":
+		_, err = cmdrule.Compile(list)
+	case "domains":
+		_, err = netrule.Domains(list)
+	}
+	if err != nil {
+		return fmt.Errorf("a list of %s (%w)", k.kind(), err)
+	}
+	return nil
+}
+
 const day = 24 * time.Hour
 
-func parseDuration(text string) (time.Duration, error) {
+// ParseDuration is [time.ParseDuration] with days. Its error finishes the sentence "it must be".
+func ParseDuration(text string) (time.Duration, error) {
 	d, err := time.ParseDuration(text)
 	if days, ok := strings.CutSuffix(text, "d"); ok {
 		d, err = time.ParseDuration(days + "h")

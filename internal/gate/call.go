@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tieline/tieline/internal/config"
+	"github.com/tieline/tieline/internal/sandbox"
 	"github.com/tieline/tieline/internal/session"
 	"github.com/tieline/tieline/internal/workspace"
 	"github.com/tieline/tieline/tools/tool"
@@ -18,7 +19,7 @@ import (
 type Call struct {
 	Config    *config.Config
 	Workspace *workspace.Workspace
-	Sessions  *session.Store
+	Sessions  session.View
 	Caller    Caller
 	// Chat is the caller's credential together with its conversation, where it names one.
 	Chat string
@@ -31,8 +32,28 @@ type Call struct {
 	Progress func(message string)
 
 	gate      *Gate
+	settings  *settings
+	request   Request
+	started   time.Time
 	listening context.Context
+	held      *session.Session // if the call waited for approval
+	summary   string
+	session   int
 }
+
+// Summarize gives the audit log a few words on how the call went, and the session that it concerned.
+func (c *Call) Summarize(summary string, session int) { c.summary, c.session = summary, session }
+
+// Sandbox says in one line what confines commands.
+func (c *Call) Sandbox() string { return c.gate.sandboxes.Describe(c.Config) }
+
+// TrySandbox runs the sandbox's self-test.
+func (c *Call) TrySandbox(ctx context.Context) ([]sandbox.Trial, error) {
+	return c.gate.sandboxes.SelfTest(ctx, c.Workspace)
+}
+
+// ConfigProblem returns what was wrong when the config file last changed, or nil.
+func (c *Call) ConfigProblem() error { return c.settings.problem }
 
 // Patience returns a context for waiting. It ends after d, at the deadline, or when the caller leaves.
 func (c *Call) Patience(d time.Duration) (context.Context, context.CancelFunc) {

@@ -1,6 +1,6 @@
 // Package gate is the one path that every call takes, from every transport:
 //
-//	caller → decode → policy → run → clean and cap
+//	caller → decode → policy → approval → run → clean, redact, cap → audit
 //
 // A handler does only "run". The gate sees to it that the call is answered in
 // time and within the reply limit, whatever the handler does.
@@ -8,22 +8,24 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"regexp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/tieline/tieline/internal/audit"
 	"github.com/tieline/tieline/internal/config"
 	"github.com/tieline/tieline/internal/home"
 	"github.com/tieline/tieline/internal/policy"
+	"github.com/tieline/tieline/internal/redact"
 	"github.com/tieline/tieline/internal/reply"
+	"github.com/tieline/tieline/internal/sandbox"
 	"github.com/tieline/tieline/internal/schema"
 	"github.com/tieline/tieline/internal/session"
 	"github.com/tieline/tieline/internal/suggest"
-	"github.com/tieline/tieline/internal/workspace"
 	"github.com/tieline/tieline/tools/tool"
 )
 
@@ -32,16 +34,24 @@ const Budget = 50 * time.Second
 
 // A Gate serves a fixed list of tools.
 type Gate struct {
-	config     *config.Config
-	workspaces *workspace.Set
-	sessions   *session.Store
-	logger     *slog.Logger
-	entries    []Entry
+	home      home.Home
+	entries   []Entry
+	sessions  *session.Store
+	sandboxes *sandbox.Set
+	audit     *audit.Log
+	secrets   redact.Set
+	logger    *slog.Logger
+	held      atomic.Int32
 
-	life     context.Context
-	end      context.CancelFunc
-	mu       sync.Mutex // orders a handler's start and Close
-	handlers sync.WaitGroup
+	reloading sync.Mutex
+	settings  *settings
+
+	life      context.Context
+	end       context.CancelFunc
+	abandoned chan struct{} // closed when Close has stopped waiting for handlers
+	closing   sync.Once
+	mu        sync.Mutex // orders a handler's start and Close
+	handlers  sync.WaitGroup
 }
 
 // An Entry is a tool with the schema of its arguments.
@@ -52,10 +62,11 @@ type Entry struct {
 
 // New returns a gate to tools. It must be closed.
 func New(cfg *config.Config, h home.Home, tools []tool.Tool, logger *slog.Logger) (*Gate, error) {
-	g := &Gate{config: cfg, logger: logger}
-	validName := regexp.MustCompile(`^[\w-]{1,64}$`)
+	g := &Gate{home: h, abandoned: make(chan struct{})}
+	g.logger = slog.New(g.secrets.Handler(logger.Handler()))
+	validName := regexp.MustCompile(`^[\w-]+$`)
 	for _, t := range tools {
-		if _, taken := g.find(t.Name); taken || !validName.MatchString(t.Name) || t.Handler == nil {
+		if _, taken := g.find(t.Name); taken || !validName.MatchString(t.Name) || len(t.Name) > 64 || t.Handler == nil {
 			return nil, fmt.Errorf("tool %q needs a handler, and a name of its own in letters, digits, _ and -", t.Name)
 		}
 		s, err := schema.For(t.Handler.NewArgs())
@@ -64,22 +75,44 @@ func New(cfg *config.Config, h home.Home, tools []tool.Tool, logger *slog.Logger
 		}
 		g.entries = append(g.entries, Entry{t, s})
 	}
-	var err error
-	if g.workspaces, err = workspace.NewSet(cfg, h); err != nil {
-		return nil, err
+	if g.settings = g.derive(cfg); g.settings.problem != nil {
+		return nil, g.settings.problem
 	}
-	g.sessions = session.Open(h.Path("sessions"), cfg.Limits, logger)
+	g.audit = audit.Open(h.State, audit.Options{MaxFileBytes: int64(cfg.Audit.File), Retention: cfg.Audit.Retention, Redact: g.secrets.String})
+	g.sessions = session.Open(h.Path("sessions"), cfg.Limits, &g.secrets, g.logger)
+	g.sandboxes = sandbox.New(sandbox.Options{
+		Home:      h,
+		Logger:    g.logger,
+		OnSecret:  func(content []byte) { g.secrets.Add(redact.FromFile(content)...) },
+		OnPlanted: g.reportPlanted,
+	})
 	g.life, g.end = context.WithCancel(context.Background())
 	return g, nil
 }
 
-// Close ends all calls and sessions, and waits for them.
+// Close ends all calls and sessions, and waits for them, though not for a handler that ignores its context.
 func (g *Gate) Close() {
-	g.sessions.Close() // first, so that its commands read as lost, not as stopped by their calls
-	g.mu.Lock()
-	g.end()
-	g.mu.Unlock()
-	g.handlers.Wait()
+	g.closing.Do(func() {
+		const patience = 10 * time.Second
+		ended := make(chan struct{})
+		go func() {
+			defer close(ended)
+			wait := g.sessions.Close() // first, so that its commands read as lost, not as stopped by their calls
+			g.mu.Lock()
+			g.end()
+			g.mu.Unlock()
+			wait()
+			g.handlers.Wait()
+		}()
+		select {
+		case <-ended:
+		case <-time.After(patience):
+			g.logger.Warn("a tool is still at work, and is left to itself")
+			close(g.abandoned)
+		}
+		g.sandboxes.Close()
+		g.audit.Close()
+	})
 }
 
 // Tools returns the tools, in their order.
@@ -91,18 +124,6 @@ func (g *Gate) find(name string) (Entry, bool) {
 		return Entry{}, false
 	}
 	return g.entries[i], true
-}
-
-// Unknown returns the error of calling a tool that the gate does not have, and nil for one that it has.
-func (g *Gate) Unknown(name string) error {
-	if _, ok := g.find(name); ok {
-		return nil
-	}
-	var names []string
-	for _, e := range g.entries {
-		names = append(names, e.Name)
-	}
-	return fmt.Errorf("unknown tool %q; %s", reply.Brief(name, 80), suggest.Hint(name, names))
 }
 
 // A Request is one call of a tool.
@@ -126,58 +147,74 @@ type Reply struct {
 
 // Call runs one call, for the [Caller] in ctx.
 func (g *Gate) Call(ctx context.Context, req Request) Reply {
-	return g.reply(g.call(ctx, req))
+	c := g.newCall(callerFrom(ctx), req)
+	j, err := g.decode(req)
+	if err != nil {
+		return g.conclude(c, outcome{err: err})
+	}
+	switch ask, err := g.authorize(c, j); {
+	case err != nil:
+		return g.conclude(c, outcome{err: err})
+	case ask != "":
+		return g.conclude(c, g.hold(ctx, c, j, ask))
+	}
+	return g.conclude(c, g.run(ctx, c, j))
 }
 
-func (g *Gate) call(ctx context.Context, req Request) (tool.Result, error) {
-	entry, ok := g.find(req.Tool)
-	if !ok {
-		return tool.Result{}, g.Unknown(req.Tool)
-	}
-	args := entry.Handler.NewArgs()
-	// Models that learnt these tools in Codex also send its approval arguments.
-	if err := entry.Schema.Decode(req.Args, args, "justification", "sandbox_permissions", "prefix_rule"); err != nil {
-		return tool.Result{}, err
-	}
+func (g *Gate) newCall(caller Caller, req Request) *Call {
+	s := g.current()
 	c := &Call{
-		Config:   g.config,
-		Sessions: g.sessions,
-		Caller:   callerFrom(ctx),
-		Limit:    int(g.config.Limits.Reply),
-		Progress: req.Progress,
-		gate:     g,
+		Config: s.config, Caller: caller, Chat: caller.ID, Limit: int(s.config.Limits.Reply),
+		gate: g, settings: s, request: req, started: time.Now(),
 	}
-	c.Chat = c.Caller.ID
+	if req.Progress != nil {
+		c.Progress = func(message string) { req.Progress(g.secrets.String(message)) }
+	}
 	if req.Conversation != "" {
 		c.Chat += " " + reply.Prefix(req.Conversation, 256)
 	}
-	c.Workspace = g.workspaces.For(c.Chat)
-	if err := policy.Allow(entry.Name, accessOf(entry, args), c.Config.ReadOnly, c.Caller.ReadOnly); err != nil {
-		return tool.Result{}, err
-	}
-	return g.run(ctx, c, job{entry, args, req.MayDrop || c.Caller.Gone != nil})
+	c.Workspace = s.workspaces.For(c.Chat, caller.ReadOnly || s.config.ReadOnly)
+	c.Sessions = g.sessions.View(c.Chat, c.Workspace.Roots)
+	return c
 }
 
-// accessOf returns what a call does. Where that depends on the arguments, their struct has an Access method.
-func accessOf(entry Entry, args any) policy.Access {
-	if a, ok := args.(interface{ Access() policy.Access }); ok {
-		return a.Access()
+func (g *Gate) decode(req Request) (job, error) {
+	entry, ok := g.find(req.Tool)
+	if !ok {
+		var names []string
+		for _, e := range g.entries {
+			names = append(names, e.Name)
+		}
+		return job{}, fmt.Errorf("unknown tool %q; %s", reply.Brief(req.Tool, 80), suggest.Hint(req.Tool, names))
 	}
-	if entry.Risk.ReadOnly {
-		return policy.Read
-	}
-	return policy.Write
+	args := entry.Handler.NewArgs()
+	// Models that learnt these tools in Codex also send its approval arguments.
+	return job{entry, args}, entry.Schema.Decode(req.Args, args, "justification", "sandbox_permissions", "prefix_rule")
 }
 
-func (g *Gate) reply(result tool.Result, err error) Reply {
-	if refusal, ok := errors.AsType[*policy.Refusal](err); ok {
-		err = refusal // unwrapped, so that the reply starts with "Policy:"
+// authorize refuses a call, or returns why the owner must be asked first, or neither.
+//
+// A struct of arguments tells the policy about itself through two optional methods:
+// Access, if that depends on the arguments, and Scripts, if it would run any.
+func (g *Gate) authorize(c *Call, j job) (ask string, err error) {
+	access := policy.Write
+	if a, ok := j.args.(interface{ Access() policy.Access }); ok {
+		access = a.Access()
+	} else if j.Risk.ReadOnly {
+		access = policy.Read
 	}
-	switch {
-	case err != nil:
-		result.Text = err.Error()
-	case result.Text == "":
-		result.Text = "done"
+	if access != policy.Interrupt && g.home.Paused() {
+		return "", policy.Refuse("Tieline is paused, so nothing ran. The owner can run `tieline resume`.")
 	}
-	return Reply{Text: reply.Cap(result.Text, int(g.config.Limits.Reply)), IsError: err != nil}
+	if err := policy.Allow(j.Name, access, c.Config.ReadOnly, c.Caller.ReadOnly); err != nil {
+		return "", err
+	}
+	return c.settings.rules.Judge(j.Name, scriptsOf(j.args))
+}
+
+func scriptsOf(args any) []policy.Script {
+	if a, ok := args.(interface{ Scripts() []policy.Script }); ok {
+		return a.Scripts()
+	}
+	return nil
 }

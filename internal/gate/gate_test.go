@@ -93,7 +93,7 @@ func TestAHandlerThatOverrunsBecomesASession(t *testing.T) {
 			if got := r.OK("it", nil); !strings.HasPrefix(got, "running session_id=1 ") || time.Since(start) >= gate.Budget {
 				t.Fatalf("after %v: %s", time.Since(start), got)
 			}
-			s, err := (<-calls).Sessions.Get(1, []string{r.Root})
+			s, err := (<-calls).Sessions.Get(1)
 			if err == nil && stop {
 				err = s.Stop()
 			}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/tieline/tieline/internal/session"
-	"github.com/tieline/tieline/tools/tool"
 )
 
 // What is kept back from the end of a call's budget.
@@ -19,57 +18,64 @@ const (
 	wrapUpTime = 1500 * time.Millisecond
 )
 
-// A job is a call that has been decoded and allowed.
+// A job is a tool with a call's decoded arguments.
 type job struct {
 	Entry
-	args    any
-	mayDrop bool
+	args any
 }
 
+// An outcome is how a call ended, before it is made fit to send.
 type outcome struct {
-	result tool.Result
-	err    error
+	text    string
+	err     error
+	pending bool
+	// For the audit log.
+	summary string
+	session int
 }
 
 // run runs a handler beside the call, so that the call can be answered without it.
-func (g *Gate) run(ctx context.Context, c *Call, j job) (tool.Result, error) {
-	started, due := time.Now(), c.Caller.Deadline
+func (g *Gate) run(ctx context.Context, c *Call, j job) outcome {
+	due := c.Caller.Deadline
 	if due.IsZero() {
-		due = started.Add(Budget)
+		due = c.started.Add(Budget)
 	}
 	c.Deadline = due.Add(-travelTime - wrapUpTime)
-	if ctx.Err() != nil || due.Before(started) {
-		return tool.Result{}, errors.New("the call did not run: its caller had already given up")
+	if ctx.Err() != nil || due.Before(c.started) {
+		return outcome{err: errors.New("the call did not run: its caller had already given up")}
 	}
 
 	work, stop := context.WithCancel(context.WithValue(context.WithoutCancel(ctx), callKey{}, c))
 	listening, leave := context.WithCancel(work)
 	defer leave()
 	c.listening = listening
-	finished, err := g.start(work, stop, j)
+	finished, err := g.start(work, stop, c, j)
 	if err != nil {
-		return tool.Result{}, err
+		return outcome{err: err}
 	}
 
 	overdue := time.NewTimer(time.Until(due.Add(-travelTime)))
 	defer overdue.Stop()
+	mayDrop := c.request.MayDrop || c.Caller.Gone != nil
 	for cancelled, gone := ctx.Done(), c.Caller.Gone; ; cancelled, gone = nil, nil {
 		select {
 		case o := <-finished:
-			return o.result, o.err
+			return o
 		case <-overdue.C:
-			return g.adopt(c, j, started, stop, finished)
+			return g.overrun(c, j, stop, finished)
+		case <-g.abandoned:
+			return outcome{err: errors.New("the agent shut down during the call, which may have done part of its work")}
 		case <-cancelled:
 		case <-gone:
 		}
-		if !j.mayDrop || j.Risk.ReadOnly {
+		if !mayDrop || j.Risk.ReadOnly {
 			stop()
 		}
 		leave()
 	}
 }
 
-func (g *Gate) start(ctx context.Context, stop context.CancelFunc, j job) (<-chan outcome, error) {
+func (g *Gate) start(ctx context.Context, stop context.CancelFunc, c *Call, j job) (<-chan outcome, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.life.Err() != nil {
@@ -80,35 +86,56 @@ func (g *Gate) start(ctx context.Context, stop context.CancelFunc, j job) (<-cha
 	g.handlers.Go(func() {
 		defer stop()
 		defer context.AfterFunc(g.life, stop)()
-		o := outcome{err: fmt.Errorf("%s crashed, and may have done part of its work; this is a bug in the tool", j.Name)}
-		defer func() {
-			if cause := recover(); cause != nil {
-				g.logger.Error("a tool panicked", "tool", j.Name, "panic", cause, "stack", string(debug.Stack()))
-				o.err = fmt.Errorf("%w: %v", o.err, cause)
-			}
-			finished <- o
-		}()
-		o.result, o.err = j.Handler.Run(ctx, j.args)
+		finished <- g.invoke(ctx, c, j)
 	})
 	return finished, nil
 }
 
-// adopt answers for a handler that has overrun, with a session that will hold its reply.
-func (g *Gate) adopt(c *Call, j job, started time.Time, stop context.CancelFunc, finished <-chan outcome) (tool.Result, error) {
-	root, err := c.Workspace.Resolve("")
-	var s *session.Session
-	if err == nil {
-		label := session.Label{Command: j.Name, Root: root.Root(), Caller: c.Caller.ID}
-		s, err = g.sessions.Adopt(label, started, stop, func() (string, bool) {
-			o := <-finished
-			r := g.reply(o.result, o.err)
-			return r.Text, r.IsError
-		})
-	}
+func (g *Gate) invoke(ctx context.Context, c *Call, j job) (o outcome) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			g.logger.Error("a tool panicked", "tool", j.Name, "panic", cause, "stack", string(debug.Stack()))
+			o.err = fmt.Errorf("%s crashed, and may have done part of its work; this is a bug in the tool: %v", j.Name, cause)
+		}
+	}()
+	result, err := j.Handler.Run(ctx, j.args)
+	return outcome{text: result.Text, err: err, summary: c.summary, session: c.session}
+}
+
+// overrun answers for a handler that is still at work, with a session that will hold its reply.
+func (g *Gate) overrun(c *Call, j job, stop context.CancelFunc, finished <-chan outcome) outcome {
+	task, err := g.adopt(c, j, session.Running)
 	if err != nil {
 		stop()
-		return tool.Result{}, fmt.Errorf("%s ran out of time and was told to stop; it may have done part of its work: %w", j.Name, err)
+		return outcome{err: fmt.Errorf("%s ran out of time and was told to stop; it may have done part of its work: %w", j.Name, err)}
 	}
-	g.sessions.SetCursor(s.Keep(), c.Chat, 0)
-	return tool.Result{Text: fmt.Sprintf("running session_id=%d cursor=0\n[%s is still at work; read_output collects its reply]", s.Keep(), j.Name)}, nil
+	go func() {
+		defer context.AfterFunc(task.Context(), stop)()
+		g.finish(c, task, <-finished)
+	}()
+	id := task.Keep()
+	return outcome{text: fmt.Sprintf("running session_id=%d cursor=0\n[%s is still at work; read_output collects its reply]", id, j.Name), summary: "running", session: id}
+}
+
+func (g *Gate) adopt(c *Call, j job, state session.State) (session.Task, error) {
+	root, err := c.Workspace.Resolve("")
+	if err != nil {
+		return session.Task{}, err
+	}
+	label := session.Label{Command: j.Name, Root: root.Root(), Caller: c.Caller.ID}
+	if scripts := scriptsOf(j.args); len(scripts) > 0 {
+		label.Command = scripts[0].Text
+	}
+	task, err := g.sessions.Adopt(label, state, c.started)
+	if err == nil {
+		c.Sessions.SetCursor(task.Keep(), 0)
+	}
+	return task, err
+}
+
+// finish ends the session of a call that was answered earlier, and gives the audit log a second line for it.
+func (g *Gate) finish(c *Call, task session.Task, o outcome) {
+	o.session = task.Keep()
+	r := g.conclude(c, o)
+	task.Finish(r.Text, r.IsError)
 }

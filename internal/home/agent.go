@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strconv"
 	"time"
@@ -37,4 +38,21 @@ func (h Home) AgentPID() int {
 	text, _ := os.ReadFile(h.Path("agent.pid"))
 	pid, _ := strconv.Atoi(string(text))
 	return pid
+}
+
+// Paused reports whether the owner has paused every process of this home.
+func (h Home) Paused() bool {
+	_, err := os.Stat(h.Path("paused"))
+	return err == nil
+}
+
+// SetPaused pauses or resumes.
+func (h Home) SetPaused(paused bool) error {
+	if paused {
+		return WriteFile(h.Path("paused"), nil)
+	}
+	if err := os.Remove(h.Path("paused")); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }

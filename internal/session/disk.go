@@ -135,7 +135,7 @@ func (d *disk) load(id int) (record, error) {
 	if info, err := os.Stat(d.path(id, logSuffix)); err == nil {
 		r.Ended = info.ModTime()
 	}
-	if r.State == Running {
+	if r.State != Exited {
 		r.State = Lost
 	}
 	return r, nil

@@ -82,7 +82,7 @@ func (s *Session) Input(text string, end bool) error {
 	if err := s.commandable(); err != nil {
 		return err
 	}
-	if err := s.input.add(text, end); err != nil {
+	if err := s.command.Load().input.add(text, end); err != nil {
 		return fmt.Errorf("session %d took no input: %w", s.Keep(), err)
 	}
 	return nil

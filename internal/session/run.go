@@ -5,6 +5,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/tieline/tieline/internal/outlog"
+	"github.com/tieline/tieline/internal/plain"
 	"github.com/tieline/tieline/internal/proc"
 )
 
@@ -21,111 +23,123 @@ type Command struct {
 	Argv []string
 	Dir  string
 	Env  []string
+	Host proc.Starter
 	// Stdin is the first input. The pipe is closed after it, unless KeepStdin is set.
 	Stdin     string
 	KeepStdin bool
 	// Timeout stops the session, background processes included. 0 is no limit.
 	Timeout time.Duration
-	// Cleanup, if set, is called once nothing of the command is left, or if it did not start.
-	Cleanup func()
+	// Into is a session from [Store.Adopt] that is to become this command.
+	Into *Session
+	// Explain is given the exit code and the end of the output, and returns the session's notes.
+	Explain func(exitCode int, tail string) []string
+	// Release is called once nothing of the command is left, or if it did not start.
+	Release func()
+}
+
+// A command is the parts of a session that only a command has.
+type command struct {
+	tree   *proc.Tree
+	input  *input
+	output io.WriteCloser
 }
 
 // Start runs a command, unless as many as the limit allows are running.
 func (st *Store) Start(c Command) (*Session, error) {
-	if c.Cleanup == nil {
-		c.Cleanup = func() {}
+	s := c.Into
+	if s == nil {
+		s = st.newSession(c.Label, Running)
 	}
-	s, ctx, err := st.admit(c.Label, true)
-	if err != nil {
-		c.Cleanup()
-		return nil, err
-	}
-	s.tree, err = proc.Start(proc.Spec{Argv: c.Argv, Dir: c.Dir, Env: c.Env, Stdin: c.Stdin != "" || c.KeepStdin, Output: output{s}})
+	s.mu.Lock() // nobody sees it half made
+	err := st.admit(s, true)
 	if err == nil {
-		s.record.Mark = s.tree.Mark
-		s.input = newInput(s.tree.Stdin, c.Stdin, c.KeepStdin)
+		if err = s.start(c); err != nil {
+			st.dismiss(s)
+		}
 	}
 	s.mu.Unlock()
 	if err != nil {
-		c.Cleanup()
-		s.setState(Stopped, 0, true)
-		st.running.Done()
+		if c.Release(); c.Into == nil {
+			s.stop(nil)
+		}
 		return nil, err
 	}
-	go s.supervise(ctx, c)
+	go s.supervise(c)
 	return s, nil
 }
 
+func (s *Session) start(c Command) error {
+	out := s.store.secrets.Writer(output{s})
+	tree, err := proc.Start(proc.Spec{Argv: c.Argv, Dir: c.Dir, Env: c.Env, Stdin: c.Stdin != "" || c.KeepStdin, Output: out, Host: c.Host})
+	if err != nil {
+		return err
+	}
+	s.command.Store(&command{tree, newInput(tree.Stdin, c.Stdin, c.KeepStdin), out})
+	s.record.Mark, s.record.Verbatim = tree.Mark, false
+	if c.Into != nil {
+		s.record.Label = s.store.tidyLabel(c.Label)
+		s.store.save(s.record)
+		s.changed.fire()
+	}
+	return nil
+}
+
 // supervise sees a command through to the end of its last process.
-func (s *Session) supervise(ctx context.Context, c Command) {
+func (s *Session) supervise(c Command) {
 	defer s.store.running.Done()
+	cmd := s.command.Load()
 	if c.Timeout > 0 {
 		defer time.AfterFunc(c.Timeout, func() { s.stop(endedAs(Timeout)) }).Stop()
 	}
 	keeper := time.AfterFunc(keepAfter, func() { s.Keep() })
 	stopped := make(chan struct{})
-	unwatch := context.AfterFunc(ctx, func() {
-		s.stopErr = s.tree.Stop(stopGrace)
+	unwatch := context.AfterFunc(s.ctx, func() {
+		s.stopErr = cmd.tree.Stop(stopGrace)
 		close(stopped)
 	})
 
-	state, code := Exited, s.tree.Wait()
+	state, code := Exited, cmd.tree.Wait()
 	keeper.Stop()
-	if ctx.Err() == nil && s.tree.Alive() {
+	s.explain(c, code)
+	if s.ctx.Err() == nil && cmd.tree.Alive() {
 		s.Keep()
 		s.setState(Exited, code, false)
-		s.outliveChildren(ctx)
+		outlive(s.ctx, cmd.tree)
 	}
 	if !unwatch() {
 		<-stopped
 		// An agent that shuts down takes background processes with it, but the exit code stands.
-		if end := endState(ctx); end != Lost || s.Status().State != Exited {
+		if end := endState(s.ctx); end != Lost || s.Status().State != Exited {
 			state = end
 		}
 	}
-	s.tree.Close()
-	s.input.wait()
-	c.Cleanup()
+	cmd.tree.Close()
+	cmd.output.Close()
+	cmd.input.wait()
+	c.Release()
 	s.setState(state, code, true)
 	s.store.tidyAfter(s)
 }
 
-// outliveChildren polls, since only a parent is told of an exit.
-func (s *Session) outliveChildren(ctx context.Context) {
-	for pause := 10 * time.Millisecond; s.tree.Alive(); pause = min(2*pause, time.Second) {
+func (s *Session) explain(c Command, code int) {
+	var tail outlog.Part
+	_ = s.log.View(func(v outlog.View) (err error) { // with no output to go by, there is less to explain
+		tail, err = v.Tail(0, 8<<10, plain.Options{})
+		return err
+	})
+	notes := c.Explain(code, tail.Text)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.record.Notes = notes
+}
+
+// outlive polls, since only a parent is told of an exit.
+func outlive(ctx context.Context, tree *proc.Tree) {
+	for pause := 10 * time.Millisecond; tree.Alive(); pause = min(2*pause, time.Second) {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(pause):
 		}
 	}
-}
-
-// Adopt makes a session of in-process work that is under way. result blocks until
-// the work ends, and cancel asks it to. Its text becomes the log, with exit code 1
-// if it failed. The limit on commands does not apply, since the work has started.
-func (st *Store) Adopt(label Label, started time.Time, cancel func(), result func() (text string, failed bool)) (*Session, error) {
-	s, ctx, err := st.admit(label, false)
-	if err != nil {
-		return nil, err
-	}
-	s.record.Started, s.record.Verbatim = started, true
-	s.keep()
-	s.mu.Unlock()
-	go func() {
-		defer st.running.Done()
-		defer context.AfterFunc(ctx, cancel)()
-		text, failed := result()
-		_, _ = io.WriteString(output{s}, text)
-		switch {
-		case !failed: // it finished, whatever it was told
-			s.setState(Exited, 0, true)
-		case ctx.Err() != nil:
-			s.setState(endState(ctx), 1, true)
-		default:
-			s.setState(Exited, 1, true)
-		}
-		st.tidyAfter(s)
-	}()
-	return s, nil
 }

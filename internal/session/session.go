@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tieline/tieline/internal/outlog"
@@ -25,6 +26,7 @@ type State string
 const (
 	Running State = "running"
 	Waiting State = "waiting" // for input
+	Pending State = "pending" // the owner's approval
 	Exited  State = "exit"
 	Timeout State = "timeout"
 	Stopped State = "stopped"
@@ -51,6 +53,8 @@ type Status struct {
 	Ended time.Time `json:"ended,omitzero"`
 	// Verbatim says that the log holds a tool's reply, not a program's output.
 	Verbatim bool `json:"verbatim,omitempty"`
+	// Notes are for whoever reads how the command ended.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Live reports whether anything of the session still runs.
@@ -70,7 +74,7 @@ func (s Status) String() string {
 	switch {
 	case !s.Live():
 		when = ago(s.Ended)
-	case s.State != Running:
+	case s.State == Exited:
 		when = "background processes remain"
 	}
 	if s.Name != "" {
@@ -96,10 +100,10 @@ type Session struct {
 	log   *outlog.Log
 
 	// These are set only in the process that runs the session.
-	stop  context.CancelCauseFunc
-	done  chan struct{}
-	tree  *proc.Tree
-	input *input
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	done    chan struct{}
+	command atomic.Pointer[command]
 
 	mu      sync.Mutex
 	record  record
@@ -189,10 +193,10 @@ func (s *Session) setState(state State, exitCode int, ended bool) {
 
 // Processes lists the session's live processes, if this process runs it.
 func (s *Session) Processes() []proc.Process {
-	if s.tree == nil || !s.Status().Live() {
-		return nil
+	if cmd := s.command.Load(); cmd != nil && s.Status().Live() {
+		return cmd.tree.Processes()
 	}
-	return s.tree.Processes()
+	return nil
 }
 
 // Stop ends the session and all its processes, and waits for that. One that has ended stays as it is.
@@ -217,7 +221,7 @@ func (s *Session) Signal(name string) error {
 	if err := s.commandable(); err != nil {
 		return err
 	}
-	return s.tree.Signal(name)
+	return s.command.Load().tree.Signal(name)
 }
 
 func (s *Session) controllable() error {
@@ -234,8 +238,8 @@ func (s *Session) controllable() error {
 
 func (s *Session) commandable() error {
 	err := s.controllable()
-	if err == nil && s.tree == nil {
-		return fmt.Errorf("session %d is a tool at work, not a command; it can be read or stopped", s.Keep())
+	if err == nil && s.command.Load() == nil {
+		return fmt.Errorf("session %d (%s) has no process; it can be read or stopped", s.Keep(), s.Status().State)
 	}
 	return err
 }

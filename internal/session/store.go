@@ -14,6 +14,7 @@ import (
 	"github.com/tieline/tieline/internal/config"
 	"github.com/tieline/tieline/internal/outlog"
 	"github.com/tieline/tieline/internal/policy"
+	"github.com/tieline/tieline/internal/redact"
 	"github.com/tieline/tieline/internal/reply"
 )
 
@@ -22,6 +23,7 @@ import (
 type Store struct {
 	disk
 	limits  config.Limits
+	secrets *redact.Set
 	ctx     context.Context
 	close   context.CancelFunc
 	running sync.WaitGroup
@@ -33,8 +35,8 @@ type Store struct {
 }
 
 // Open returns the store in dir. In the background it ends what dead agents left running.
-func Open(dir string, limits config.Limits, log *slog.Logger) *Store {
-	st := &Store{limits: limits, commands: map[*Session]bool{}, held: map[int]*Session{}, cursors: map[cursorKey]int64{}}
+func Open(dir string, limits config.Limits, secrets *redact.Set, log *slog.Logger) *Store {
+	st := &Store{limits: limits, secrets: secrets, commands: map[*Session]bool{}, held: map[int]*Session{}, cursors: map[cursorKey]int64{}}
 	st.dir, st.logger = dir, log
 	st.ctx, st.close = context.WithCancel(context.Background())
 	st.running.Go(func() {
@@ -44,41 +46,57 @@ func Open(dir string, limits config.Limits, log *slog.Logger) *Store {
 	return st
 }
 
-// Close ends every session that this process runs. They read as lost afterwards.
-func (st *Store) Close() {
+// Close tells every session that this process runs to end, and returns a wait for that. They read as lost afterwards.
+func (st *Store) Close() (wait func()) {
 	st.mu.Lock()
+	defer st.mu.Unlock()
 	st.close()
 	if n := len(st.commands); n > 0 {
 		st.logger.Warn("ending " + reply.Count(n, "session") + " that cannot outlive this process")
 	}
-	st.mu.Unlock()
-	st.running.Wait()
-	st.disown()
+	return func() {
+		st.running.Wait()
+		st.disown()
+	}
 }
 
-// admit makes a live session and counts it in st.running. The session is returned
-// locked, so that nobody sees it before it is complete.
-func (st *Store) admit(label Label, command bool) (*Session, context.Context, error) {
+func (st *Store) newSession(label Label, state State) *Session {
+	s := &Session{store: st, log: outlog.New(int64(st.limits.Log)), done: make(chan struct{})}
+	s.record = record{Version: format, Status: Status{Label: st.tidyLabel(label), State: state, Started: time.Now()}}
+	s.ctx, s.stop = context.WithCancelCause(st.ctx)
+	return s
+}
+
+func (st *Store) tidyLabel(label Label) Label {
+	brief := func(text string, n int) string { return reply.Brief(st.secrets.String(reply.Prefix(text, 8<<10)), n) }
+	label.Name, label.Command = brief(label.Name, 60), brief(label.Command, 200)
+	return label
+}
+
+// admit counts a session in st.running, and a command against the limit.
+func (st *Store) admit(s *Session, command bool) error {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	if st.ctx.Err() != nil {
-		return nil, nil, errors.New("the agent is shutting down")
+		return errors.New("the agent is shutting down")
 	}
 	if command && len(st.commands) >= st.limits.Sessions {
-		return nil, nil, policy.Refuse("the command did not run: the limit of %s at once is reached. read_output lists them and manage_session stops one; the owner can raise limits.sessions.",
+		return policy.Refuse("the command did not run: the limit of %s at once is reached. read_output lists them and manage_session stops one; the owner can raise limits.sessions.",
 			reply.Count(st.limits.Sessions, "session"))
 	}
-	label.Name, label.Command = reply.Brief(label.Name, 60), reply.Brief(label.Command, 200)
-	s := &Session{store: st, log: outlog.New(int64(st.limits.Log)), done: make(chan struct{})}
-	s.record = record{Version: format, Status: Status{Label: label, State: Running, Started: time.Now()}}
-	ctx, stop := context.WithCancelCause(st.ctx)
-	s.stop = stop
-	s.mu.Lock()
 	if command {
 		st.commands[s] = true
 	}
 	st.running.Add(1)
-	return s, ctx, nil
+	return nil
+}
+
+// dismiss undoes the admission of a command that did not start.
+func (st *Store) dismiss(s *Session) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	delete(st.commands, s)
+	st.running.Done()
 }
 
 // keep numbers a session and writes its files. s.mu is held.
@@ -124,8 +142,7 @@ func (st *Store) tidyAfter(s *Session) {
 	}
 }
 
-// Get returns a session of one of roots.
-func (st *Store) Get(id int, roots []string) (*Session, error) {
+func (st *Store) get(id int, roots []string) (*Session, error) {
 	s, err := st.find(id)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !slices.Contains(roots, s.Status().Root) {
 		return nil, fmt.Errorf("there is no session %d; read_output with no arguments lists them", id)
@@ -147,13 +164,14 @@ func (st *Store) find(id int) (*Session, error) {
 	return &Session{store: st, log: outlog.Open(st.path(id, logSuffix)), record: r}, nil
 }
 
-// List returns the sessions of roots: the live ones and then the rest, newest first.
-func (st *Store) List(roots []string) []*Session {
+func (st *Store) list(roots []string) []*Session {
 	st.mu.Lock()
 	young := slices.Collect(maps.Keys(st.commands))
 	st.mu.Unlock()
 	for _, s := range young {
-		s.Keep()
+		if s.command.Load() != nil {
+			s.Keep()
+		}
 	}
 	st.prune(st.limits)
 	st.mu.Lock()
@@ -164,7 +182,7 @@ func (st *Store) List(roots []string) []*Session {
 
 	var live, ended []*Session
 	for _, id := range slices.Backward(slices.Compact(ids)) {
-		switch s, err := st.Get(id, roots); {
+		switch s, err := st.get(id, roots); {
 		case err != nil:
 		case s.Status().Live():
 			live = append(live, s)
@@ -175,8 +193,7 @@ func (st *Store) List(roots []string) []*Session {
 	return append(live, ended...)
 }
 
-// Remove stops a session and deletes its files.
-func (st *Store) Remove(s *Session) error {
+func (st *Store) remove(s *Session) error {
 	if err := s.Stop(); err != nil {
 		return err
 	}
@@ -185,29 +202,4 @@ func (st *Store) Remove(s *Session) error {
 	delete(st.held, id)
 	st.mu.Unlock()
 	return st.delete(id)
-}
-
-type cursorKey struct {
-	session int
-	chat    string
-}
-
-// Cursor returns where a chat's last read of a session ended.
-func (st *Store) Cursor(id int, chat string) (offset int64, ok bool) {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	offset, ok = st.cursors[cursorKey{id, chat}]
-	return offset, ok
-}
-
-// SetCursor records where a chat's read ended. Those of the oldest sessions make way.
-func (st *Store) SetCursor(id int, chat string, offset int64) {
-	const maxCursors = 4096
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	if len(st.cursors) >= maxCursors {
-		oldest := slices.MinFunc(slices.Collect(maps.Keys(st.cursors)), func(a, b cursorKey) int { return a.session - b.session })
-		delete(st.cursors, oldest)
-	}
-	st.cursors[cursorKey{id, chat}] = offset
 }

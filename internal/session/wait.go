@@ -36,7 +36,7 @@ func (s *Session) Wait(ctx context.Context, until Until) (status Status, matched
 		switch {
 		case w.matches():
 			return status, true
-		case !status.Live(), status.State != Running && !watchOutput:
+		case !status.Live(), status.State == Exited && !watchOutput:
 			return status, false
 		case status.State == Running && w.asksForInput():
 			status.State = Waiting
@@ -84,12 +84,13 @@ func (w *waiter) isIdle() bool {
 }
 
 func (w *waiter) asksForInput() bool {
-	return w.input != nil && w.input.idle() && w.tree.WaitsForInput()
+	cmd := w.command.Load()
+	return cmd != nil && cmd.input.idle() && cmd.tree.WaitsForInput()
 }
 
 // nextLook wakes the waiter for what sends no signal: silence, a read of stdin, another process's session.
 func (w *waiter) nextLook() <-chan time.Time {
-	if w.Idle == 0 && w.done != nil && (w.tree == nil || w.tree.Stdin == nil) {
+	if cmd := w.command.Load(); w.Idle == 0 && w.done != nil && (cmd == nil || cmd.tree.Stdin == nil) {
 		return nil
 	}
 	w.pause = min(w.pause*3/2, 100*time.Millisecond)

@@ -4,18 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/tieline/tieline/internal/config"
 )
 
-// Command returns the command line that runs a script. A script too long for an
-// argument goes in a temporary file, which cleanup removes.
-func (s Shell) Command(script string, login bool) (argv []string, cleanup func(), err error) {
+// Command returns the command line that runs a script. One too long for an argument goes in a file, by way of save.
+func (s Shell) Command(script string, login bool, save func(extension, script string) (string, error)) ([]string, error) {
 	if strings.ContainsRune(script, 0) {
-		return nil, nil, errors.New("the command holds a NUL byte, which no shell can take")
+		return nil, errors.New("the command holds a NUL byte, which no shell can take")
 	}
 	d := s.dialect
 	options := d.noLogin
@@ -23,30 +21,20 @@ func (s Shell) Command(script string, login bool) (argv []string, cleanup func()
 		options = d.login
 	}
 	script += d.epilogue
-	if len(script) <= longestArgument {
-		return slices.Concat(s.argv, options, d.inline, []string{script}), func() {}, nil
+	switch {
+	case len(script) <= longestArgument:
+		return slices.Concat(s.argv, options, d.inline, []string{script}), nil
+	case s.Custom:
+		return nil, fmt.Errorf("the command has %d bytes, and shell %q takes at most %d; pass the bulk as stdin", len(script), s.Name, longestArgument)
 	}
-	if s.Custom {
-		return nil, nil, fmt.Errorf("the command has %d bytes, and shell %q takes at most %d; pass the bulk as stdin", len(script), s.Name, longestArgument)
-	}
-	f, err := os.CreateTemp("", "tieline-*"+d.extension)
-	if err != nil {
-		return nil, nil, err
-	}
-	cleanup = func() { _ = os.Remove(f.Name()) }
-	_, err = f.WriteString(script)
-	if err = errors.Join(err, f.Close()); err != nil {
-		cleanup()
-		return nil, nil, err
-	}
-	return slices.Concat(s.argv, options, d.file, []string{f.Name()}), cleanup, nil
+	file, err := save(d.extension, script)
+	return slices.Concat(s.argv, options, d.file, []string{file}), err
 }
 
-// Environ returns the environment of a command that nobody is sitting at: the
-// agent's own, then what keeps pagers, editors and prompts from hanging it, then
-// the owner's variables, then the call's.
-func Environ(cfg config.Shell, dir string, call map[string]string) ([]string, error) {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TIELINE_") })
+// Environ returns the environment of a command that nobody is sitting at: env,
+// then what keeps pagers, editors and prompts from hanging it, then the owner's
+// variables, then the call's.
+func Environ(env []string, cfg config.Shell, dir string, call map[string]string) ([]string, error) {
 	env = append(env,
 		"PWD="+dir,
 		"TERM=dumb",

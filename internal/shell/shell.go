@@ -25,6 +25,15 @@ type Shell struct {
 	dialect dialect
 }
 
+// Program returns the path of what the shell starts.
+func (s Shell) Program() string { return s.argv[0] }
+
+// IsInterpreter reports whether a shell's name is that of another language, whose source is no shell script.
+func IsInterpreter(name string) bool {
+	extension := dialectOf(name).extension
+	return extension == ".py" || extension == ".js"
+}
+
 // A dialect is how a family of shells takes a script.
 type dialect struct {
 	login, noLogin []string
@@ -78,13 +87,16 @@ func Find(cfg config.Shell, name string) (Shell, error) {
 	return s, nil
 }
 
-// Installed returns the names that [Find] would accept, of those that are well known or the owner's.
+// Installed lists the shells that [Find] would accept, of those that are well known or the owner's.
 func Installed(cfg config.Shell) []string {
 	names := slices.DeleteFunc([]string{"bash", "zsh", "fish", "sh", "pwsh", "powershell", "cmd", "python", "node"}, func(name string) bool {
 		_, err := first(programsFor(name))
 		return err != nil || cfg.Custom[name] != nil
 	})
-	return append(names, slices.Sorted(maps.Keys(cfg.Custom))...)
+	for _, name := range slices.Sorted(maps.Keys(cfg.Custom)) {
+		names = append(names, name+" (unconfined)")
+	}
+	return names
 }
 
 func programsFor(name string) []string {

@@ -8,16 +8,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/tieline/tieline/internal/home"
+	"github.com/tieline/tieline/internal/policy"
 )
 
 const chatFormat = 1
 
-// A chatRecord says which folder a chat was given. It outlives the agent, since chats do.
-type chatRecord struct {
+// A Chat says which folder a chat was given. It outlives the agent, since chats do.
+type Chat struct {
 	Version int       `json:"version"`
 	Chat    string    `json:"chat"`
 	Folder  string    `json:"folder"`
@@ -40,7 +42,7 @@ func (c *chatFolders) find(chat string) string {
 	if dir, ok := c.known.Load(chat); ok {
 		return dir.(string)
 	}
-	var record chatRecord
+	var record Chat
 	if home.ReadJSON(c.recordPath(chat), chatFormat, &record) != nil {
 		return ""
 	}
@@ -67,11 +69,11 @@ func (c *chatFolders) make(chat string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return dir, home.WriteJSON(c.recordPath(chat), chatRecord{chatFormat, chat, dir, time.Now()})
+	return dir, home.WriteJSON(c.recordPath(chat), Chat{chatFormat, chat, dir, time.Now()})
 }
 
 func (c *chatFolders) newFolder(chat string) (string, error) {
-	parent, err := home.Expand("~/tieline")
+	parent, err := home.Expand(policy.ChatFolders)
 	if err == nil {
 		err = os.MkdirAll(parent, 0o700)
 	}
@@ -86,14 +88,10 @@ func (c *chatFolders) newFolder(chat string) (string, error) {
 		return dir, os.MkdirAll(dir, 0o700)
 	}
 	// Numbers start past every record, so that a deleted folder's name is not given to a second chat.
-	records, _ := os.ReadDir(c.home.Path("chats"))
-	n := len(records) + 1
-	for _, entry := range records {
-		var record chatRecord
+	n := 1
+	for _, record := range Chats(c.home) {
 		var used int
-		if home.ReadJSON(c.home.Path("chats", entry.Name()), chatFormat, &record) == nil {
-			_, _ = fmt.Sscanf(filepath.Base(record.Folder), "chat-%d", &used)
-		}
+		_, _ = fmt.Sscanf(filepath.Base(record.Folder), "chat-%d", &used)
 		n = max(n, used+1)
 	}
 	for ; ; n++ {
@@ -102,4 +100,18 @@ func (c *chatFolders) newFolder(chat string) (string, error) {
 			return dir, err
 		}
 	}
+}
+
+// Chats lists the folders that chats were given, oldest first.
+func Chats(h home.Home) []Chat {
+	entries, _ := os.ReadDir(h.Path("chats")) // there is no such folder before the first chat
+	chats := []Chat{}
+	for _, entry := range entries {
+		var record Chat
+		if home.ReadJSON(h.Path("chats", entry.Name()), chatFormat, &record) == nil {
+			chats = append(chats, record)
+		}
+	}
+	slices.SortFunc(chats, func(a, b Chat) int { return a.Created.Compare(b.Created) })
+	return chats
 }

@@ -6,6 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/tieline/tieline/internal/fspath"
+	"github.com/tieline/tieline/internal/policy"
 )
 
 // Why a path could not be opened as what was asked for.
@@ -31,9 +34,8 @@ func (w *Workspace) Open(p Path) (*os.File, error) {
 	return f, nil
 }
 
-// OpenDir opens a folder. What is below it must still pass [Workspace.Allows].
-func (w *Workspace) OpenDir(p Path) (*os.Root, error) {
-	dir, err := w.descend(p.root, p.abs, false)
+func (w *Workspace) openDir(p Path) (*os.Root, error) {
+	dir, err := w.descend(p.base, p.abs, false)
 	if err != nil {
 		return nil, p.fail(err)
 	}
@@ -66,10 +68,10 @@ func inParent[T any](w *Workspace, p Path, do func(dir *os.Root, name string) (T
 // openParent returns the folder that holds p, and p's name in it.
 func (w *Workspace) openParent(p Path, create bool) (*os.Root, string, error) {
 	parent, name := filepath.Dir(p.abs), filepath.Base(p.abs)
-	if samePath(p.abs, p.root) || parent == p.abs {
+	if fspath.Equal(p.abs, p.base) || parent == p.abs {
 		parent, name = p.abs, "."
 	}
-	dir, err := w.descend(p.root, parent, create)
+	dir, err := w.descend(p.base, parent, create)
 	return dir, name, err
 }
 
@@ -147,15 +149,15 @@ func (w *Workspace) openFile(dir *os.Root, name string) (*os.File, fs.FileInfo, 
 	return nil, nil, errChanged
 }
 
-// lstat refuses a blocked path by its identity, since a file system may know it by other spellings.
+// lstat refuses Tieline's home by its identity, since a file system may know it by other spellings.
 func (w *Workspace) lstat(dir *os.Root, name string) (fs.FileInfo, error) {
 	info, err := dir.Lstat(name)
 	if err != nil {
 		return nil, err
 	}
-	for _, path := range w.set.blocked {
+	for _, path := range w.set.paths.Home() {
 		if blocked, err := os.Stat(path); err == nil && os.SameFile(info, blocked) {
-			return nil, refuseHome(name)
+			return nil, policy.Home.Refuse(name, path)
 		}
 	}
 	return info, nil

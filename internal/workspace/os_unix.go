@@ -13,8 +13,6 @@ import (
 
 const noBlock = syscall.O_NONBLOCK
 
-func samePath(a, b string) bool { return a == b }
-
 // copyAttributes carries over what it is allowed to: the owner, the group, and
 // extended attributes, which hold Linux's ACLs and macOS's tags.
 func copyAttributes(dst, src *os.File, info fs.FileInfo) {

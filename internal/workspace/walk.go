@@ -7,19 +7,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tieline/tieline/internal/policy"
 	"github.com/tieline/tieline/internal/walk"
 )
 
 // Walk visits what the workspace allows below the folder p. It is [walk.Walk]
 // with the Base and Skip options set by the workspace.
 func (w *Workspace) Walk(ctx context.Context, p Path, opts walk.Options, visit walk.Visitor) (walk.Summary, error) {
-	dir, err := w.OpenDir(p)
+	dir, err := w.openDir(p)
 	if err != nil {
 		return walk.Summary{}, err
 	}
 	defer dir.Close()
 	opts.Base = p.Root()
-	opts.Skip = func(abs string, _ bool) bool { return !w.Allows(abs) || w.set.isBlockedAlias(abs) }
+	paths := w.Policy()
+	opts.Skip = func(abs string, _ bool) bool { return paths.Hides(abs) != policy.Open || isAlias(paths.Home(), abs) }
 	summary, err := walk.Walk(ctx, dir, opts, visit)
 	if err != nil {
 		return summary, p.fail(err)
@@ -27,11 +29,10 @@ func (w *Workspace) Walk(ctx context.Context, p Path, opts walk.Options, visit w
 	return summary, nil
 }
 
-// isBlockedAlias catches a blocked path whose folders are spelled another way,
-// as a file system that ignores case permits. Its own name comes from a listing,
-// so only namesakes need a look.
-func (s *Set) isBlockedAlias(abs string) bool {
-	return slices.ContainsFunc(s.blocked, func(path string) bool {
+// isAlias catches one of paths that is reached by another way, such as a second
+// mount. Its own name comes from a listing, so only namesakes need a look.
+func isAlias(paths []string, abs string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool {
 		if !strings.EqualFold(filepath.Base(path), filepath.Base(abs)) {
 			return false
 		}

@@ -40,7 +40,7 @@ func newSite(t *testing.T, mode string, roots ...string) site {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.Workspace = set.For("chat")
+	s.Workspace = set.For("chat", false)
 	return s
 }
 
@@ -197,14 +197,14 @@ func TestChatsKeepTheirOwnFoldersAcrossRestarts(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		p, err := set.For(chat).ResolveDir("")
-		if _, other := set.For("other").Resolve(p.Abs()); err != nil || refused(other) == cfg.Shared {
+		p, err := set.For(chat, false).ResolveDir("")
+		if _, other := set.For("other", false).Resolve(p.Abs()); err != nil || refused(other) == cfg.Shared {
 			t.Fatalf("%v; another chat gets %v", err, other)
 		}
 		return strings.TrimPrefix(filepath.ToSlash(p.Abs()), filepath.ToSlash(user))
 	}
 	set, _ := NewSet(cfg, h)
-	if roots := set.For("a").Roots(); roots != nil {
+	if roots := set.For("a", false).Roots(); roots != nil {
 		t.Errorf("a look made %v", roots)
 	}
 	got := []string{folder("a"), folder("b"), folder("a")}

@@ -22,6 +22,9 @@ import (
 // it should hold: the reader may draw on old. A nil reader or an error changes
 // nothing. content is called again if another program writes the file meanwhile.
 func (w *Workspace) Write(ctx context.Context, p Path, content func(old *os.File) (io.Reader, error)) error {
+	if err := w.CheckWrite(p); err != nil {
+		return err
+	}
 	// Files share a fixed number of locks, so that lock files do not pile up.
 	bucket := crc32.ChecksumIEEE([]byte(strings.ToLower(p.abs))) % 64
 	unlock, err := home.Lock(ctx, w.set.home.Path("locks", fmt.Sprintf("edit-%02d", bucket)))

@@ -37,7 +37,7 @@ func must[T any](v T, err error) T {
 
 func newServer(t *testing.T, settings map[string]any) *Server {
 	dir := t.TempDir()
-	settings["roots"] = []string{t.TempDir()}
+	settings["roots"], settings["sandbox"] = []string{t.TempDir()}, "workspace"
 	suite := must(tools.Open(tools.Options{Home: dir, Settings: settings, Logger: slog.New(slog.DiscardHandler)}))
 	t.Cleanup(suite.Close)
 	return New(suite, must(config.Load(must(home.Find(dir)), "", settings)))

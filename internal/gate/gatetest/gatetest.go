@@ -27,7 +27,7 @@ type Rig struct {
 	t testing.TB
 }
 
-// New returns a Rig that serves tools, with the default config as changed by adjust.
+// New returns a Rig that serves tools, with no OS sandbox unless adjust turns it on.
 func New(t testing.TB, tools []tool.Tool, adjust ...func(*config.Config)) *Rig {
 	t.Helper()
 	root, err := filepath.EvalSymlinks(t.TempDir())
@@ -37,7 +37,7 @@ func New(t testing.TB, tools []tool.Tool, adjust ...func(*config.Config)) *Rig {
 	dir := t.TempDir()
 	r := &Rig{Root: root, Home: home.Home{Config: dir, State: dir}, t: t}
 	cfg := config.Default()
-	cfg.Roots = []string{root}
+	cfg.Roots, cfg.Sandbox = []string{root}, config.SandboxWorkspace
 	for _, change := range adjust {
 		change(cfg)
 	}

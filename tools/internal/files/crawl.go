@@ -73,6 +73,9 @@ func newGlob(pattern string, dir workspace.Path) (glob, error) {
 	if !doublestar.ValidatePattern(g.pattern) {
 		return g, fmt.Errorf("glob %q has an unclosed [ or {; a backslash makes one plain", pattern)
 	}
+	if !affordable(g.pattern) {
+		return g, errors.New("the glob is too complex: the limits are 1,000 bytes, 256 combinations of {a,b} and 4 uses of **")
+	}
 	if rest, ok := strings.CutSuffix(g.pattern, "/"); ok {
 		g.pattern = rest + "/**"
 	}
@@ -80,6 +83,15 @@ func newGlob(pattern string, dir workspace.Path) (glob, error) {
 		g.prefixes = []string{"", "./", dir.String() + "/", strings.ReplaceAll(dir.Abs(), `\`, "/") + "/"}
 	}
 	return g, nil
+}
+
+// affordable bounds a match, which cannot be interrupted and whose time multiplies with each choice.
+func affordable(pattern string) bool {
+	combinations := 1
+	for _, group := range strings.Split(pattern, "{")[1:] {
+		combinations = min(combinations*(1+strings.Count(group, ",")), 1000)
+	}
+	return len(pattern) <= 1000 && combinations <= 256 && strings.Count(pattern, "**") <= 4
 }
 
 // admit reports whether the glob takes an entry. It returns [fs.SkipDir] for a

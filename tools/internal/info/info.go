@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,24 +21,55 @@ import (
 // Tools returns the group's tools.
 func Tools() []tool.Tool {
 	return []tool.Tool{{
-		Name:        "workspace_info",
-		Description: "Shows the machine, roots, sandbox, shells, limits and recent sessions: enough to start or resume work. help explains a tool.",
-		Risk:        tool.Risk{ReadOnly: true},
-		Handler:     gate.Handler(run),
+		Name: "workspace_info",
+		Description: "Shows the machine, roots, sandbox, shells, limits and recent sessions: enough to start or resume work. " +
+			"history lists recent calls, sandbox tries the boundary for real, help explains a tool.",
+		Risk:    tool.Risk{ReadOnly: true},
+		Handler: gate.Handler(run),
 	}}
 }
 
 type args struct {
-	Topic string `json:"topic" enum:"overview,help"`
-	Name  string `json:"name" doc:"A tool, for help"`
+	Topic string `json:"topic" enum:"overview,history,sandbox,help"`
+	Name  string `json:"name" doc:"A tool, for help or history"`
 	Limit int    `json:"limit" min:"0"`
 }
 
-func run(_ context.Context, c *gate.Call, a args) (tool.Result, error) {
-	if a.Topic == "help" || a.Topic == "" && a.Name != "" {
+func run(ctx context.Context, c *gate.Call, a args) (tool.Result, error) {
+	switch {
+	case a.Topic == "history":
+		return history(c, a.Name, min(cmp.Or(a.Limit, 20), 1000))
+	case a.Topic == "sandbox":
+		return trySandbox(ctx, c)
+	case a.Topic == "help", a.Topic == "" && a.Name != "":
 		return help(c, a.Name)
 	}
 	return overview(c, cmp.Or(a.Limit, 5)), nil
+}
+
+func history(c *gate.Call, name string, n int) (tool.Result, error) {
+	entries, err := c.History(name, n)
+	if err != nil || len(entries) == 0 {
+		return tool.Result{Text: "no calls yet"}, err
+	}
+	out := reply.NewBuilder(c.Limit, 100)
+	out.Line("newest first:")
+	for i, entry := range slices.Backward(entries) {
+		if !out.Line(entry.String()) {
+			out.Note("%d older calls left out; name= picks one tool's", i+1)
+			break
+		}
+	}
+	return tool.Result{Text: out.String()}, nil
+}
+
+func trySandbox(ctx context.Context, c *gate.Call) (tool.Result, error) {
+	trials, err := c.TrySandbox(ctx)
+	lines := []string{"sandbox: " + c.Sandbox(), "A command has just tried each of these:"}
+	for _, trial := range trials {
+		lines = append(lines, trial.String())
+	}
+	return tool.Result{Text: strings.Join(lines, "\n")}, err
 }
 
 func overview(c *gate.Call, recent int) tool.Result {
@@ -53,7 +85,13 @@ func overview(c *gate.Call, recent int) tool.Result {
 	out := reply.NewBuilder(c.Limit, 100)
 	out.Line(fmt.Sprintf("machine: %s %s/%s, %s, Tieline %s", host, runtime.GOOS, runtime.GOARCH, time.Now().Format("2006-01-02 15:04 -0700"), version.String()))
 	out.Line("roots: " + cmp.Or(roots, "an empty folder for this chat, made on first use"))
-	out.Line("sandbox: " + cfg.Confinement())
+	for _, area := range c.Workspace.Areas()[len(c.Workspace.Roots()):] {
+		out.Line(map[bool]string{true: "also writable: ", false: "also readable: "}[area.Writable] + area.Path)
+	}
+	out.Line("sandbox: " + c.Sandbox())
+	if err := c.ConfigProblem(); err != nil {
+		out.Line("config, for the owner to fix: " + strings.ReplaceAll(err.Error(), "\n", "; "))
+	}
 	if cfg.ReadOnly || c.Caller.ReadOnly {
 		out.Line("access: read-only")
 	}
@@ -61,7 +99,10 @@ func overview(c *gate.Call, recent int) tool.Result {
 	out.Line(fmt.Sprintf("limits: %d bytes a reply, %d sessions at once, %s of log each, time limit %s",
 		c.Limit, cfg.Limits.Sessions, reply.Size(int64(cfg.Limits.Log)), timeout))
 
-	sessions := c.Sessions.List(c.Workspace.Roots())
+	if calls, _ := c.History("", 1); len(calls) > 0 { // without the log, there is just no such line
+		out.Line(fmt.Sprintf("last call: %s; topic=history lists recent work", calls[len(calls)-1].Time.Local().Format("16-01-02 15:04")))
+	}
+	sessions := c.Sessions.List()
 	if len(sessions) > 0 {
 		out.Line("sessions:")
 	}

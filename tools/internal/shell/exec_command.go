@@ -3,10 +3,10 @@ package shell
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/tieline/tieline/internal/gate"
+	"github.com/tieline/tieline/internal/policy"
 	"github.com/tieline/tieline/internal/session"
 	"github.com/tieline/tieline/internal/shell"
 	"github.com/tieline/tieline/tools/tool"
@@ -36,12 +36,21 @@ type execArgs struct {
 	Tokens    int               `json:"max_output_tokens" min:"0"`
 }
 
-func runExec(ctx context.Context, c *gate.Call, a execArgs) (tool.Result, error) {
-	command, err := a.command(c)
-	if err != nil {
-		return tool.Result{}, err
+func (a execArgs) Scripts() []policy.Script {
+	if shell.IsInterpreter(a.Shell) {
+		return nil
 	}
-	s, err := c.Sessions.Start(command)
+	return []policy.Script{{Text: a.Cmd, Stdin: a.Stdin}}
+}
+
+func runExec(ctx context.Context, c *gate.Call, a execArgs) (tool.Result, error) {
+	if strings.TrimSpace(a.Cmd) == "" {
+		return tool.Result{}, errors.New(`argument "cmd" is empty`)
+	}
+	s, err := c.Start(ctx, gate.Command{
+		Name: a.Name, Script: a.Cmd, Shell: a.Shell, Login: a.Login, Workdir: a.Workdir, Env: a.Env,
+		Stdin: a.Stdin, KeepStdin: a.KeepStdin, Timeout: milliseconds(a.TimeoutMS), Sole: true,
+	})
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -57,39 +66,7 @@ func runExec(ctx context.Context, c *gate.Call, a execArgs) (tool.Result, error)
 		s.Keep() // so that the caller can find what it missed
 	}
 	if r.status.State == session.Timeout && a.TimeoutMS == 0 {
-		r.note("the owner's default time limit is %v; timeout_ms sets another", command.Timeout)
+		r.note("the owner's default time limit is %v; timeout_ms sets another", c.Config.Limits.Timeout)
 	}
 	return r.show(since(0))
-}
-
-func (a execArgs) command(c *gate.Call) (session.Command, error) {
-	if strings.TrimSpace(a.Cmd) == "" {
-		return session.Command{}, errors.New(`argument "cmd" is empty`)
-	}
-	dir, err := c.Workspace.ResolveDir(a.Workdir)
-	if err != nil {
-		return session.Command{}, fmt.Errorf("workdir %w", err)
-	}
-	cfg := c.Config.Shell
-	command := session.Command{
-		Label:     session.Label{Name: a.Name, Command: a.Cmd, Root: dir.Root(), Caller: c.Caller.ID},
-		Dir:       dir.Abs(),
-		Stdin:     a.Stdin,
-		KeepStdin: a.KeepStdin,
-		Timeout:   c.Config.Limits.Timeout,
-	}
-	if a.TimeoutMS > 0 {
-		command.Timeout = milliseconds(a.TimeoutMS)
-	}
-	if a.Login != nil {
-		cfg.Login = *a.Login
-	}
-	if command.Env, err = shell.Environ(cfg, dir.Abs(), a.Env); err != nil {
-		return session.Command{}, err
-	}
-	sh, err := shell.Find(cfg, a.Shell)
-	if err == nil {
-		command.Argv, command.Cleanup, err = sh.Command(a.Cmd, cfg.Login)
-	}
-	return command, err
 }

@@ -77,7 +77,7 @@ func TestTheOwnersShellSettings(t *testing.T) {
 	})
 	r.WriteFile(".profile", "export WHERE=profile\n")
 	r.equal(r.run(`echo $A $B $TIELINE_HTTP_TOKEN`, "env", args{"B": "call"}), "exit 0\nowner call")
-	r.equal(r.run(`echo $WHERE`, "shell", "box"), "exit 0\nbox")
+	r.equal(r.run(`echo $WHERE`, "shell", "box"), "exit 0\nbox"+map[string]string{config.SandboxStrict: "\n[shell \"box\" is unconfined]"}[mode])
 	r.equal(r.run(`echo $WHERE`, "env", args{"HOME": r.Root}), "exit 0")
 	r.match(r.run(`echo $WHERE`, "env", args{"HOME": r.Root}, "login", true), "profile$")
 	r.equal(r.run(`printf '\033[31mred'`), "exit 0\n\x1b[31mred")

@@ -48,7 +48,7 @@ func runManageSession(_ context.Context, c *gate.Call, a manageArgs) (tool.Resul
 	case a.Action == "signal" && a.Signal == "":
 		return tool.Result{}, errors.New("action=signal needs signal, such as INT or HUP")
 	}
-	s, err := c.Sessions.Get(a.SessionID, c.Workspace.Roots())
+	s, err := c.Sessions.Get(a.SessionID)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -70,7 +70,7 @@ func runManageSession(_ context.Context, c *gate.Call, a manageArgs) (tool.Resul
 }
 
 func stopAll(c *gate.Call) tool.Result {
-	live := slices.DeleteFunc(c.Sessions.List(c.Workspace.Roots()), func(s *session.Session) bool { return !s.Status().Live() })
+	live := slices.DeleteFunc(c.Sessions.List(), func(s *session.Session) bool { return !s.Status().Live() })
 	if len(live) == 0 {
 		return text("no session is running")
 	}

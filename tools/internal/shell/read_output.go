@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 
 	"github.com/tieline/tieline/internal/gate"
 	"github.com/tieline/tieline/internal/plain"
@@ -39,7 +40,7 @@ func runReadOutput(_ context.Context, c *gate.Call, a readArgs) (tool.Result, er
 	if a.SessionID == nil || *a.SessionID == 0 {
 		return listSessions(c), nil
 	}
-	s, err := c.Sessions.Get(*a.SessionID, c.Workspace.Roots())
+	s, err := c.Sessions.Get(*a.SessionID)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -52,7 +53,7 @@ func runReadOutput(_ context.Context, c *gate.Call, a readArgs) (tool.Result, er
 	// A look back starts at the beginning and does not wait; other reads go on from the last one.
 	lookBack := pattern != nil || a.TailLines > 0 || a.End > 0
 	var from int64
-	next, _ := c.Sessions.Cursor(*a.SessionID, c.Chat)
+	next, _ := c.Sessions.Cursor(*a.SessionID)
 	if a.Cursor != nil {
 		from, next = *a.Cursor, *a.Cursor
 	}
@@ -96,8 +97,14 @@ func compile(argument, expr string) (*regexp.Regexp, error) {
 	if expr == "" {
 		return nil, nil
 	}
-	if _, err := regexp.Compile(expr); err != nil {
+	// A match cannot be interrupted, and takes time in proportion to the program's size.
+	const largest = 2000
+	parsed, err := syntax.Parse(expr, syntax.Perl)
+	if err != nil {
 		return nil, fmt.Errorf("argument %q: %w", argument, err)
+	}
+	if program, err := syntax.Compile(parsed.Simplify()); err != nil || len(program.Inst) > largest {
+		return nil, fmt.Errorf("argument %q is too large a regex; use fewer alternatives or smaller repeat counts", argument)
 	}
 	return regexp.Compile("(?m)" + expr)
 }
@@ -147,7 +154,7 @@ func (r *report) search(pattern *regexp.Regexp, from, to int64) (tool.Result, er
 
 func listSessions(c *gate.Call) tool.Result {
 	const endedShown = 20
-	sessions := c.Sessions.List(c.Workspace.Roots())
+	sessions := c.Sessions.List()
 	if len(sessions) == 0 {
 		return text("no sessions")
 	}

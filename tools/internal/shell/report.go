@@ -76,7 +76,7 @@ func ending(from int64, lines int) chooser {
 
 // unread chooses what this chat has not seen of a session: the tail, if it has seen none.
 func unread(c *gate.Call, id int) chooser {
-	if from, ok := c.Sessions.Cursor(id, c.Chat); ok {
+	if from, ok := c.Sessions.Cursor(id); ok {
 		return since(from)
 	}
 	return ending(0, 0)
@@ -107,6 +107,11 @@ func (r *report) budget() int {
 // show writes the reply, and moves the chat's cursor if the caller is there to read it.
 func (r *report) show(choose chooser) (tool.Result, error) {
 	r.noteBackground()
+	if r.status.State != session.Running {
+		for _, note := range r.status.Notes {
+			r.note("%s", note)
+		}
+	}
 	var e excerpt
 	var size, dropped int64
 	err := r.session.Log().View(func(v outlog.View) (err error) {
@@ -123,14 +128,17 @@ func (r *report) show(choose chooser) (tool.Result, error) {
 	}
 
 	first, cut := r.status.Headline(), ""
-	if r.status.Live() || e.cursor < size || e.skipFrom < e.skipTo {
+	if r.status.State == session.Pending {
+		first += fmt.Sprint(" session_id=", r.status.ID)
+	} else if r.status.Live() || e.cursor < size || e.skipFrom < e.skipTo {
 		first += fmt.Sprintf(" session_id=%d cursor=%d", r.session.Keep(), e.cursor)
 	}
 	if e.skipFrom < e.skipTo {
 		cut = leftOut(r.session.Keep(), e.skipFrom, e.skipTo, dropped)
 	}
-	if id := r.session.Status().ID; id != 0 && r.call.Heard() {
-		r.call.Sessions.SetCursor(id, r.call.Chat, e.cursor)
+	id := r.session.Status().ID
+	if r.call.Summarize(r.status.Headline(), id); id != 0 && r.call.Heard() {
+		r.call.Sessions.SetCursor(id, e.cursor)
 	}
 	return text(slices.Concat([]string{first, e.head, cut, e.tail}, r.notes)...), nil
 }

@@ -14,18 +14,28 @@ import (
 
 	"github.com/tieline/tieline/internal/config"
 	"github.com/tieline/tieline/internal/gate/gatetest"
+	"github.com/tieline/tieline/internal/sandbox/sandboxtest"
 )
+
+// mode is the sandbox mode of this pass. A command must behave the same in and out of the sandbox.
+var mode string
 
 func TestMain(m *testing.M) {
 	home, err := os.MkdirTemp("", "home")
 	if err != nil {
 		panic(err)
 	}
+	defer os.RemoveAll(home)
 	os.Setenv("HOME", home)
-	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
-		os.RemoveAll(home)
-		os.Exit(code)
-	}))
+	for _, mode = range []string{config.SandboxWorkspace, config.SandboxStrict} {
+		if m.Run() != 0 {
+			fmt.Println("with sandbox =", mode)
+			return
+		}
+	}
+	if err := goleak.Find(); err != nil {
+		panic(err)
+	}
 }
 
 type args = gatetest.Args
@@ -37,7 +47,10 @@ type rig struct {
 
 func newRig(t *testing.T, adjust ...func(*config.Config)) rig {
 	t.Helper()
-	return rig{gatetest.New(t, Tools(), adjust...), t}
+	if mode == config.SandboxStrict {
+		sandboxtest.Need(t, "auto")
+	}
+	return rig{gatetest.New(t, Tools(), append([]func(*config.Config){func(c *config.Config) { c.Sandbox = mode }}, adjust...)...), t}
 }
 
 // run runs a command, with patience enough for a busy machine. more holds further names and values.

@@ -65,7 +65,7 @@ func runWriteStdin(_ context.Context, c *gate.Call, a stdinArgs) (tool.Result, e
 	if err != nil {
 		return tool.Result{}, err
 	}
-	s, err := c.Sessions.Get(a.SessionID, c.Workspace.Roots())
+	s, err := c.Sessions.Get(a.SessionID)
 	if err != nil {
 		return tool.Result{}, err
 	}

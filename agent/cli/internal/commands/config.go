@@ -18,7 +18,7 @@ func configCommand() *cobra.Command {
 		Short:   "Change a setting in config.toml, keeping the rest of the file as it is",
 		Long:    "Change a setting in config.toml, keeping the rest of the file as it is.\nA list takes several values, or [] for none. With - the value is read from stdin.",
 		Example: "  tieline config set roots ~/code ~/notes\n  tieline config set limits.timeout 10m",
-		Args:    takes(2, 1<<10), ValidArgsFunction: completeKey, RunE: setSetting,
+		Args:    takes(2, many), ValidArgsFunction: completeKey, RunE: setSetting,
 	}
 	set.Flags().SetInterspersed(false) // a value may start with -
 	return family("config", "Show and change settings",
@@ -45,14 +45,17 @@ func showSettings(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	settings := cfg.Settings()
+	return report(cmd, cfg.Settings(), formatSettings(cfg.Settings()))
+}
+
+func formatSettings(settings []config.Setting) string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, s := range settings {
 		fmt.Fprintf(table, "%s = %s\t# %s\n", s.Key, config.Literal(s.Value), s.Source)
 	}
 	table.Flush()
-	return report(cmd, settings, strings.TrimSpace(text.String()))
+	return strings.TrimSpace(text.String())
 }
 
 func getSetting(cmd *cobra.Command, args []string) error {
@@ -89,7 +92,7 @@ func setSetting(cmd *cobra.Command, args []string) error {
 	if err := config.Set(cmd.Context(), h, path, args[0], value); err != nil {
 		return err
 	}
-	if pid := h.AgentPID(); pid != 0 {
+	if pid := h.AgentPID(); pid != 0 && config.NeedsRestart(args[0]) {
 		cmd.PrintErrf("The running agent (pid %d) takes this up when it is restarted.\n", pid)
 	}
 	return nil

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tieline/tieline/agent/internal/pairing"
 	"github.com/tieline/tieline/internal/config"
 	"github.com/tieline/tieline/internal/home"
 	"github.com/tieline/tieline/internal/version"
@@ -37,6 +36,10 @@ func Root(extra []tool.Tool) *cobra.Command {
 	root.AddCommand(
 		runCommand(extra), stdioCommand(extra), httpCommand(extra),
 		callCommand(extra), toolsCommand(extra),
+		rootsCommand(), allowCommand(), logCommand(),
+		answerCommand("approve", "Approved", true), answerCommand("deny", "Denied", false),
+		pauseCommand("pause", "Refuse every call until resumed", "Paused. Commands that are running go on. `tieline resume` ends the pause.", true),
+		pauseCommand("resume", "End a pause", "Resumed.", false),
 		relayCommand(), configCommand(), versionCommand(),
 	)
 	return root
@@ -48,6 +51,8 @@ func family(name, short string, members ...*cobra.Command) *cobra.Command {
 	cmd.AddCommand(members...)
 	return cmd
 }
+
+const many = 1 << 20
 
 // takes accepts between least and most arguments, and shows the command's form otherwise.
 func takes(least, most int) cobra.PositionalArgs {
@@ -85,31 +90,6 @@ func loadConfig(cmd *cobra.Command) (home.Home, *config.Config, error) {
 	}
 	cfg, err := config.Load(h, configFlag(cmd), nil)
 	return h, cfg, err
-}
-
-func showState(cmd *cobra.Command, _ []string) error {
-	h, cfg, err := loadConfig(cmd)
-	if err != nil {
-		return err
-	}
-	relay, err := pairing.Load(h)
-	if err != nil && !errors.Is(err, pairing.ErrUnpaired) {
-		return err
-	}
-	pid, paired, running := h.AgentPID(), relay.URL, "not running"
-	next := "start the agent with `tieline run`"
-	switch {
-	case relay.URL == "":
-		paired = "none"
-		next = "for a local client, `tieline stdio --root DIR`; for ChatGPT, deploy the relay and run `tieline relay connect URL`"
-	case pid != 0:
-		running = fmt.Sprint("running, pid ", pid)
-		next = "give a client the URL from `tieline relay url`"
-	}
-	return report(cmd,
-		map[string]any{"relay": relay.URL, "pid": pid, "roots": append([]string{}, cfg.Roots...), "sandbox": cfg.Sandbox, "next": next},
-		fmt.Sprintf("Relay:   %s\nAgent:   %s\nRoots:   %s\nSandbox: %s\n\nNext: %s.\n`tieline --help` lists the commands.",
-			paired, running, cfg.DescribeRoots(), cfg.Confinement(), next))
 }
 
 func versionCommand() *cobra.Command {

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/tieline/tieline/internal/config"
 	"github.com/tieline/tieline/tools"
 	"github.com/tieline/tieline/tools/tool"
 )
@@ -37,7 +38,8 @@ func addSuiteFlags(cmd *cobra.Command) *cobra.Command {
 	f := settingFlags{cmd.Flags()}
 	f.list("root", "roots", "work in this `DIR`")
 	f.toggle("shared", "shared", "with no root, give all chats one folder")
-	f.text("sandbox", "sandbox", "the sandbox `MODE`: workspace or off")
+	f.text("sandbox", "sandbox", "the sandbox `MODE`: strict, workspace or off")
+	f.toggle("no-network", "network", "keep sandboxed commands off the network")
 	f.toggle("read-only", "read_only", "run no command and write no file")
 	f.text("tools", "tools", "a `LIST` of tool groups, with -name to drop a group or a tool")
 	f.text("shell", "shell.default", "the `NAME` or path of the default shell")
@@ -53,6 +55,9 @@ func options(cmd *cobra.Command, extra []tool.Tool) tools.Options {
 			o.Settings[key] = flag.Value.String()
 			if list, ok := flag.Value.(pflag.SliceValue); ok {
 				o.Settings[key] = list.GetSlice()
+			}
+			if flag.Name == "no-network" {
+				o.Settings[key] = map[string]string{"true": config.NetworkNone, "false": config.NetworkAll}[flag.Value.String()]
 			}
 		}
 	})

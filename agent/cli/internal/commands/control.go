@@ -1,0 +1,89 @@
+package commands
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tieline/tieline/internal/approval"
+	"github.com/tieline/tieline/internal/home"
+)
+
+func pauseCommand(name, short, done string, paused bool) *cobra.Command {
+	return &cobra.Command{Use: name, Short: short, Args: takes(0, 0), RunE: func(cmd *cobra.Command, _ []string) error {
+		h, err := home.Find("")
+		if err == nil {
+			err = h.SetPaused(paused)
+		}
+		if err == nil {
+			fmt.Fprintln(cmd.OutOrStdout(), done)
+		}
+		return err
+	}}
+}
+
+func answerCommand(name, done string, approved bool) *cobra.Command {
+	return addJSONFlag(&cobra.Command{
+		Use:   name + " [ID]",
+		Short: strings.ToUpper(name[:1]) + name[1:] + " one held call; with no ID, list them",
+		Args:  takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			h, err := home.Find("")
+			if err != nil {
+				return err
+			}
+			if len(args) == 0 {
+				return listHeld(cmd, h)
+			}
+			id, err := strconv.Atoi(args[0])
+			if err != nil {
+				return fmt.Errorf("%q is not the number of a held call; `tieline %s` lists them", args[0], name)
+			}
+			request, err := approval.Settle(h, id, approved)
+			if err != nil {
+				return err
+			}
+			return report(cmd, request, done+" "+describeHeld(request))
+		},
+	})
+}
+
+func listHeld(cmd *cobra.Command, h home.Home) error {
+	requests := approval.Waiting(h)
+	if len(requests) == 0 {
+		return report(cmd, requests, "No call is waiting.")
+	}
+	var text strings.Builder
+	for _, r := range requests {
+		text.WriteString(describeHeld(r) + "\n\n")
+	}
+	return report(cmd, requests, text.String()+"Answer with `tieline approve ID` or `tieline deny ID`.")
+}
+
+// describeHeld shows all that a call would do. Its text is quoted, so that it cannot redraw the owner's terminal.
+func describeHeld(r approval.Request) string {
+	lines := []string{
+		fmt.Sprintf("%d: %s, from %s at %s, in %q", r.ID, r.Tool, strings.TrimSpace(r.Caller+" "+r.Addr), r.Asked.Local().Format("15:04:05"), r.Root),
+		fmt.Sprintf("  why: %q", r.Reason),
+	}
+	var args map[string]json.RawMessage
+	_ = json.Unmarshal(r.Args, &args) // the gate wrote it from a struct
+	for _, name := range slices.Sorted(maps.Keys(args)) {
+		var text string
+		if json.Unmarshal(args[name], &text) != nil {
+			text = strings.Join(strings.Fields(string(args[name])), " ")
+			if text == "0" || text == "false" {
+				continue
+			}
+		}
+		if text != "" {
+			lines = append(lines, fmt.Sprintf("  %s: %q", name, text))
+		}
+	}
+	return strings.Join(lines, "\n")
+}

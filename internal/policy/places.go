@@ -1,0 +1,133 @@
+package policy
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// ChatFolders is where chats get their folders when there are no roots.
+const ChatFolders = "~/tieline"
+
+// credentialStores lists where programs keep what lets them act as the user,
+// and the sockets through which a command would get the same.
+func credentialStores() []string {
+	stores := inHome(`
+		.ssh .gnupg .password-store .netrc _netrc .git-credentials .pgpass .my.cnf .vault-token .pki .Xauthority
+		.npmrc .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties
+		.aws .azure .oci .kube .docker .terraform.d/credentials.tfrc.json .terraformrc .wrangler .cloudflared .fly .pulumi
+		.config/gh .config/hub .config/glab-cli .config/git/credentials .config/gcloud .config/doctl .config/.wrangler
+		.config/containers/auth.json .config/rclone .config/op .config/sops .config/github-copilot
+		.claude.json .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .cache/huggingface/token
+		.local/share/keyrings .local/share/kwalletd .mozilla .thunderbird .var/app snap/firefox snap/chromium
+		.config/google-chrome .config/chromium .config/BraveSoftware .config/microsoft-edge .config/vivaldi .config/mozilla
+		.bash_history .zsh_history .local/share/fish/fish_history
+		Library/Keychains Library/Cookies Library/Safari Library/Containers/com.apple.Safari
+		AppData/Roaming/Mozilla AppData/Roaming/gcloud AppData/Roaming/gnupg AppData/Roaming/Microsoft/Credentials
+		AppData/Local/Google/Chrome AppData/Local/Microsoft/Edge AppData/Local/BraveSoftware AppData/Local/Vivaldi`)
+	for _, browser := range []string{"Google/Chrome", "Chromium", "BraveSoftware", "Microsoft Edge", "Vivaldi", "Firefox"} {
+		stores = append(stores, "~/Library/Application Support/"+browser)
+	}
+	stores = append(stores, "~/AppData/Roaming/GitHub CLI",
+		"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private", "/etc/wireguard",
+		"/etc/NetworkManager/system-connections", "/Library/Keychains/System.keychain",
+		"/tmp/.X11-unix", fmt.Sprint("/tmp/tmux-", os.Getuid()))
+	for name := range strings.FieldsSeq(`SSH_AUTH_SOCK XAUTHORITY GNUPGHOME KUBECONFIG DOCKER_CONFIG GH_CONFIG_DIR CLOUDSDK_CONFIG
+		AZURE_CONFIG_DIR AWS_SHARED_CREDENTIALS_FILE GOOGLE_APPLICATION_CREDENTIALS PASSWORD_STORE_DIR NETRC`) {
+		stores = append(stores, filepath.SplitList(os.Getenv(name))...)
+	}
+	if dir := os.Getenv("XDG_CONFIG_HOME"); dir != "" {
+		for _, store := range stores {
+			if rest, ok := strings.CutPrefix(store, "~/.config/"); ok {
+				stores = append(stores, filepath.Join(dir, rest))
+			}
+		}
+	}
+	return stores
+}
+
+// startupPlaces lists the parts of the home folder from which programs run things unasked.
+func startupPlaces() []string {
+	return inHome(`.config/git .config/fish .config/autostart .config/systemd .config/environment.d .config/nvim .config/tmux
+		.config/powershell .config/Code/User .config/Claude .local/share/applications .pam_environment .xprofile .xinitrc
+		Library/LaunchAgents Documents/PowerShell Documents/WindowsPowerShell`)
+}
+
+func inHome(names string) []string {
+	var paths []string
+	for name := range strings.FieldsSeq(names) {
+		paths = append(paths, "~/"+name)
+	}
+	return paths
+}
+
+// executed reports whether other programs run what a file or folder of this name, in lower case, says.
+func executed(name string) bool {
+	switch name {
+	case ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".profile", ".zshrc", ".zshenv", ".zprofile", ".zlogin", ".envrc",
+		".gitconfig", ".githooks", ".husky", ".ripgreprc", ".tmux.conf", ".vimrc", ".exrc", ".nvim.lua",
+		".vscode", ".idea", ".zed", ".cursor", ".windsurf", ".claude", ".codex", ".gemini", ".mcp.json", "opencode.json":
+		return true
+	}
+	return false
+}
+
+// executedByGit is [executed] for a path inside .git, where objects, refs and the index must stay writable.
+func executedByGit(parts []string) bool {
+	if len(parts) == 0 {
+		return false
+	}
+	if parts[0] != "modules" && parts[0] != "worktrees" {
+		return slices.Contains([]string{"hooks", "config", "config.worktree", "commondir"}, parts[0])
+	}
+	// A submodule's name may hold slashes, so its own files can start at any depth.
+	for i := 2; i < len(parts) && !GitStorage(parts[i]); i++ {
+		if executedByGit(parts[i:]) {
+			return true
+		}
+	}
+	return false
+}
+
+// GitStorage reports whether a folder of this name inside .git holds only data.
+func GitStorage(name string) bool {
+	return name == "objects" || name == "refs" || name == "logs" || name == "lfs" || name == "rr-cache"
+}
+
+// secretName reports whether a file of this name, in lower case, is secret, and whether only its content can tell.
+func secretName(name string) (secret, byContent bool) {
+	switch ext := filepath.Ext(name); {
+	case ext == ".pem", ext == ".key", strings.HasPrefix(name, "id_") && ext == "":
+		return true, true
+	case ext == ".p12", ext == ".pfx", ext == ".ppk":
+		return true, false
+	case ext == ".env", strings.HasPrefix(name, ".env."), strings.HasPrefix(name, ".dev.vars"):
+		return !slices.ContainsFunc(strings.Split(name, "."), func(part string) bool {
+			return slices.Contains([]string{"example", "sample", "template", "dist", "defaults", "schema", "md", "ts"}, part)
+		}), false
+	}
+	return false, false
+}
+
+// isSecret is for a path whose name is secret. A folder is not: virtual environments are often called .env.
+func isSecret(abs string, byContent bool) bool {
+	info, err := os.Stat(abs)
+	if !byContent {
+		return err != nil || !info.IsDir()
+	}
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	f, err := os.OpenFile(abs, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return true
+	}
+	defer f.Close()
+	content, _ := io.ReadAll(io.LimitReader(f, 64<<10))
+	return bytes.Contains(content, []byte("PRIVATE KEY"))
+}

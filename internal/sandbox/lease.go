@@ -1,0 +1,112 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tieline/tieline/internal/proc"
+	"github.com/tieline/tieline/internal/redact"
+	"github.com/tieline/tieline/internal/workspace"
+)
+
+// A Lease is one command's place: in a sandbox, or unconfined.
+type Lease struct {
+	// Host starts the command. It is nil if that is unconfined.
+	Host proc.Starter
+
+	cell      *cell
+	workspace *workspace.Workspace
+	box       *box
+	began     time.Time
+	scripts   []string
+}
+
+// Release is called once nothing of the command is left.
+func (l *Lease) Release() {
+	for _, script := range l.scripts {
+		_ = os.Remove(script) // else it goes when it is old
+	}
+	l.cell.release(l)
+}
+
+// SaveScript puts a script in a file that lasts as long as the lease, and returns the command's name for it.
+func (l *Lease) SaveScript(extension, script string) (string, error) {
+	f, err := os.CreateTemp(l.cell.scratch.given(), "script-*"+extension)
+	if err != nil {
+		return "", err
+	}
+	l.scripts = append(l.scripts, f.Name())
+	_, err = f.WriteString(script)
+	if err = errors.Join(err, f.Close()); l.box == nil {
+		return f.Name(), err
+	}
+	return filepath.Join(l.box.plan.given, filepath.Base(f.Name())), err
+}
+
+// Environ returns the agent's environment without its credentials, and in a sandbox, fitted to that.
+func (l *Lease) Environ() []string {
+	cfg := l.workspace.Config()
+	var list []string
+	var gitSettingScrubbed bool
+	for _, v := range l.cell.set.environ() {
+		if v.credential && !passes(cfg.Allow.Env, v.name) {
+			gitSettingScrubbed = gitSettingScrubbed || strings.HasPrefix(v.name, "GIT_CONFIG_")
+		} else if l.box == nil || !leadsOutside(v.name, l.box.network != nil) {
+			list = append(list, v.entry)
+		}
+	}
+	if gitSettingScrubbed {
+		list = append(list, "GIT_CONFIG_COUNT=0") // git refuses to run with one of the numbered settings missing
+	}
+	if l.box == nil {
+		return list
+	}
+	list = append(list, l.box.plan.env...)
+	if l.box.network != nil {
+		list = append(list, l.box.network.environ()...)
+	}
+	return list
+}
+
+type variable struct {
+	entry, name string
+	credential  bool
+}
+
+// environ returns the agent's variables but Tieline's own. Judging one takes longer than remembering it.
+func (s *Set) environ() []variable {
+	var env []variable
+	for _, entry := range os.Environ() {
+		v, known := s.variables.Load(entry)
+		if !known {
+			name, value, _ := strings.Cut(entry, "=")
+			v = variable{entry, name, redact.IsCredential(name, value)}
+			s.variables.Store(entry, v)
+		}
+		if !strings.HasPrefix(entry, "TIELINE_") {
+			env = append(env, v.(variable))
+		}
+	}
+	return env
+}
+
+func passes(list []string, name string) bool {
+	return slices.ContainsFunc(list, func(pattern string) bool {
+		ok, _ := path.Match(pattern, name)
+		return ok
+	})
+}
+
+// leadsOutside reports whether a variable names something that a sandbox cannot reach, which programs would only stumble on.
+func leadsOutside(name string, isolated bool) bool {
+	switch name {
+	case "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "TMUX", "TMUX_PANE", "GOBIN", "TMP", "TEMP":
+		return true
+	}
+	return isolated && strings.HasSuffix(strings.ToLower(name), "_proxy")
+}

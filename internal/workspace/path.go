@@ -1,0 +1,167 @@
+package workspace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tieline/tieline/internal/config"
+	"github.com/tieline/tieline/internal/fspath"
+	"github.com/tieline/tieline/internal/home"
+	"github.com/tieline/tieline/internal/policy"
+)
+
+// longestPath is Linux's limit, and more than anyone needs elsewhere.
+const longestPath = 4096
+
+// A Path is a place that the workspace lets be read. It need not exist.
+type Path struct {
+	abs      string
+	given    string // before its links were followed
+	base     string // the outermost folder that it is opened from; "" outside all areas
+	root     string // the outermost root that holds it
+	first    string // the root that relative paths start at
+	readOnly bool
+}
+
+// Abs returns the absolute path, without symlinks.
+func (p Path) Abs() string { return p.abs }
+
+// Root returns the root that holds p, or the first root if none does.
+func (p Path) Root() string { return cmp.Or(p.root, p.first) }
+
+// String returns the shortest name by which a call reaches p, with forward slashes.
+func (p Path) String() string {
+	if fspath.Within(p.first, p.abs) {
+		if rel, err := filepath.Rel(p.first, p.abs); err == nil {
+			if strings.HasPrefix(rel, "~") {
+				return "./" + filepath.ToSlash(rel)
+			}
+			return filepath.ToSlash(rel)
+		}
+	}
+	return filepath.ToSlash(p.abs)
+}
+
+// fail names p in an error from the OS.
+func (p Path) fail(err error) error {
+	if _, refused := errors.AsType[*policy.Refusal](err); refused {
+		return err
+	}
+	return fmt.Errorf("%s: %w", p, cause(err))
+}
+
+// Resolve follows the symlinks in a caller's path and checks where it leads.
+// The empty path is the first root.
+func (w *Workspace) Resolve(name string) (Path, error) { return w.resolve(name, fspath.Follow) }
+
+// ResolveDir is Resolve for a folder that must exist.
+func (w *Workspace) ResolveDir(name string) (Path, error) {
+	p, err := w.Resolve(name)
+	if err != nil {
+		return Path{}, err
+	}
+	info, err := w.Stat(p)
+	if err == nil && !info.IsDir() {
+		err = p.fail(ErrNotDir)
+	}
+	return p, err
+}
+
+// ResolveLink is Resolve, but a symlink at the end of the path stands for itself.
+func (w *Workspace) ResolveLink(name string) (Path, error) {
+	return w.resolve(name, func(abs string) (string, error) {
+		dir, err := fspath.Follow(filepath.Dir(abs))
+		return filepath.Join(dir, filepath.Base(abs)), err
+	})
+}
+
+func (w *Workspace) resolve(name string, follow func(string) (string, error)) (Path, error) {
+	switch {
+	case len(name) > longestPath:
+		return Path{}, fmt.Errorf("a path of %d bytes is over the limit of %d", len(name), longestPath)
+	case strings.ContainsRune(name, 0):
+		return Path{}, fmt.Errorf("path %q holds a NUL byte", name)
+	}
+	first, err := w.firstRoot()
+	if err != nil {
+		return Path{}, err
+	}
+	given, err := home.Expand(name)
+	if err != nil {
+		return Path{}, err
+	}
+	if !filepath.IsAbs(given) {
+		given = filepath.Join(first, given)
+	}
+	p := Path{given: filepath.Clean(given), first: first}
+
+	// The policy speaks first, so that an error tells nothing about what lies outside.
+	p.abs, err = follow(p.given)
+	w.place(&p)
+	paths := w.Policy()
+	if kind := paths.Hides(p.abs); kind > policy.Secret {
+		return Path{}, kind.Refuse(name, p.abs)
+	}
+	if p.base == "" && w.set.config.Sandbox != config.SandboxOff {
+		return Path{}, policy.Refuse("%s leads outside the roots (%s). %s", name, strings.Join(w.Roots(), ", "), HowToOpen(p.given))
+	}
+	for _, path := range []string{p.abs, p.given} { // a secret file may be a link
+		if kind := paths.Hides(path); kind != policy.Open {
+			return Path{}, kind.Refuse(name, path)
+		}
+	}
+	if err != nil {
+		return Path{}, p.fail(err)
+	}
+	return p, nil
+}
+
+// HowToOpen says what the owner can run to open a path that lies outside the roots.
+func HowToOpen(abs string) string {
+	dir := abs
+	if info, err := os.Stat(abs); err != nil || !info.IsDir() {
+		dir = filepath.Dir(abs)
+	}
+	return fmt.Sprintf("The owner can run `tieline roots add %s`, or for reading only `tieline allow read %s`.", policy.Quote(dir), policy.Quote(abs))
+}
+
+// place finds the areas that hold p.
+func (w *Workspace) place(p *Path) {
+	innermost, roots := -1, len(w.Roots())
+	for i, area := range w.Areas() {
+		if !fspath.Within(area.Path, p.abs) {
+			continue
+		}
+		base := area.Path
+		if area.File {
+			base = filepath.Dir(base)
+		}
+		if p.base == "" || len(base) < len(p.base) {
+			p.base = base
+		}
+		if i < roots && (p.root == "" || len(base) < len(p.root)) {
+			p.root = base
+		}
+		if len(area.Path) > innermost {
+			innermost, p.readOnly = len(area.Path), !area.Writable
+		}
+	}
+}
+
+// CheckWrite returns why a path cannot be changed, or nil.
+func (w *Workspace) CheckWrite(p Path) error {
+	if p.readOnly && w.set.config.Sandbox != config.SandboxOff {
+		return policy.Refuse("%s is open for reading only. The owner can run `tieline allow write %s`.", p, policy.Quote(p.abs))
+	}
+	paths := w.Policy()
+	for _, path := range []string{p.abs, p.given} {
+		if paths.Protects(path) {
+			return policy.Protected.Refuse(p.String(), path)
+		}
+	}
+	return nil
+}
