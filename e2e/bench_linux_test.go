@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tieline/tieline/internal/relaytest"
+	"github.com/tieline/tieline/internal/sandbox/sandboxtest"
 	"github.com/tieline/tieline/internal/testenv"
 )
 
@@ -64,6 +65,48 @@ func BenchmarkTrue(b *testing.B) {
 	compare(b, caller(b, l.serveStdio("--sandbox", "workspace"), "exec_command", args{"cmd": "true"}, `"exit 0`), func() {
 		must(l.command(bash, "-c", "true").CombinedOutput())
 	})
+}
+
+// The floor is the command line that the agent gave bwrap, run afresh with the shell in the helper's place.
+// The root is a repository with a secret file, so that there is something to cover.
+func BenchmarkSandboxedTrue(b *testing.B) {
+	sandboxtest.Need(b, "bubblewrap")
+	l, bash := newLaptop(b), testenv.Need(b, "bash")
+	l.run("git", "init", "-q")
+	l.write(".env", "A=1\n")
+	agent := l.serveStdio()
+	tieline := caller(b, agent, "exec_command", args{"cmd": "true"}, `"exit 0`)
+	tieline()
+	bare := append(bareCommandLine(b, agent), bash, "-c", "true")
+	compare(b, tieline, func() { must(l.command(bare[0], bare[1:]...).CombinedOutput()) })
+}
+
+// bareCommandLine reads the arguments of an agent's bwrap, and puts paths where they name open files.
+func bareCommandLine(b *testing.B, agent *process) (bare []string) {
+	var argv []string
+	for _, list := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", agent.Process.Pid))) {
+		for pid := range strings.FieldsSeq(string(must(os.ReadFile(list)))) {
+			argv = strings.Split(string(must(os.ReadFile("/proc/"+pid+"/cmdline"))), "\x00")
+		}
+	}
+	for argv[0] != "--" {
+		switch flag := argv[0]; flag {
+		case "--seccomp":
+			argv = argv[2:]
+		case "--bind-fd", "--ro-bind-fd", "--ro-bind-data":
+			source := argv[2]
+			if source == "/tmp" || strings.HasPrefix(source, "/run/tieline/") {
+				source = b.TempDir()
+			}
+			if flag == "--ro-bind-data" {
+				bare, flag = bare[:len(bare)-2], "--ro-bind" // without its --perms
+			}
+			bare, argv = append(bare, strings.TrimSuffix(flag, "-fd"), source, argv[2]), argv[3:]
+		default:
+			bare, argv = append(bare, flag), argv[1:]
+		}
+	}
+	return bare
 }
 
 // The floor is this process reading the same command's pipe, and dropping the bytes.

@@ -11,6 +11,7 @@ import (
 
 func TestSessionsOutliveAnAgentThatIsKilled(t *testing.T) {
 	l, sleep := newLaptop(t), testenv.NewSleep()
+	l.env = append(l.env, "TIELINE_SANDBOX=workspace") // where nothing ends the job with its agent
 	agent, url := l.serveHTTP()
 	call(url, "exec_command", args{"cmd": "sleep 0.1; echo the tail; exit 7", "yield_time_ms": 0})
 	expect(t, call(url, "read_output", args{"session_id": 1, "yield_time_ms": 45_000}), "exit 7")

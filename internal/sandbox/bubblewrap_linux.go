@@ -147,3 +147,18 @@ func memoryFile(content []byte) (*os.File, error) {
 	}
 	return f, nil
 }
+
+// standIn returns what commands see in place of a hidden file. It has the file's
+// size, since git takes a file of another size for changed without looking.
+func standIn(r rule) []byte {
+	const largest = 1 << 20
+	size := int(min(r.info.Size(), largest))
+	refusal := "# " + r.kind.Refuse("This", r.path).Error()
+	for _, text := range []string{refusal, "# Tieline hides this file", "# hidden", "#", ""} {
+		text = strings.ReplaceAll(text, "\n", " ")
+		if len(text) < size {
+			return []byte(text + strings.Repeat("\n", size-len(text)))
+		}
+	}
+	return nil
+}

@@ -99,12 +99,6 @@ type launch struct {
 	files []*os.File // from controlFD+1 on
 }
 
-// pass hands a file to the launcher, and returns its number there. The launch owns the file.
-func (l *launch) pass(f *os.File) string {
-	l.files = append(l.files, f)
-	return strconv.Itoa(controlFD + len(l.files))
-}
-
 func (l *launch) add(args ...string) { l.argv = append(l.argv, args...) }
 
 // start runs the launcher by way of spawn, with an empty environment, and waits until the helper is ready.
@@ -143,8 +137,6 @@ func (l *launch) start(spawn func(*exec.Cmd) error) (*helper, error) {
 	}
 	return h, control.SetReadDeadline(time.Time{})
 }
-
-func (l *launch) close() { fdpass.Close(l.files) }
 
 func (h *helper) running() bool {
 	select {

@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/tieline/tieline/internal/fdpass"
 )
 
 const cure = "install bubblewrap (on Ubuntu 24.04 also its AppArmor profile), or run "
@@ -58,6 +61,14 @@ func socketFolders() []string { return []string{"/run", "/var/run"} }
 
 // selfPath works in a process that this program has forked, even if its file is hidden, replaced or gone.
 func selfPath() (string, error) { return "/proc/self/exe", nil }
+
+// pass hands a file to the launcher, and returns its number there. The launch owns the file.
+func (l *launch) pass(f *os.File) string {
+	l.files = append(l.files, f)
+	return strconv.Itoa(controlFD + len(l.files))
+}
+
+func (l *launch) close() { fdpass.Close(l.files) }
 
 // addHelper ends a launcher's command line with the helper, which it runs from an open file.
 func (l *launch) addHelper(role string) error {

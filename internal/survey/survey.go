@@ -48,7 +48,6 @@ type folder struct {
 	path      string
 	info      fs.FileInfo
 	listed    time.Time
-	watch     int
 	protected int // how deep inside a protected folder its entries are
 	children  []string
 	found     []Finding

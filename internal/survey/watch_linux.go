@@ -14,17 +14,18 @@ const maxWatches = 20_000
 type watcher struct {
 	fd      int
 	folders map[int]*folder
+	watches map[*folder]int
 	buf     []byte
 }
 
 func newWatcher() *watcher {
 	fd, _ := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK) // with -1, every folder is polled
-	return &watcher{fd: fd, folders: map[int]*folder{}, buf: make([]byte, 16<<10)}
+	return &watcher{fd: fd, folders: map[int]*folder{}, watches: map[*folder]int{}, buf: make([]byte, 16<<10)}
 }
 
 func (w *watcher) close() { unix.Close(w.fd) }
 
-func (w *watcher) live(f *folder) bool { return w.folders[f.watch] == f }
+func (w *watcher) live(f *folder) bool { return w.folders[w.watches[f]] == f }
 
 func (w *watcher) add(f *folder) bool {
 	const events = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB
@@ -35,15 +36,16 @@ func (w *watcher) add(f *folder) bool {
 	if err != nil {
 		return false
 	}
-	f.watch, w.folders[watch] = watch, f // a folder that has moved takes its watch along
+	w.watches[f], w.folders[watch] = watch, f // a folder that has moved takes its watch along
 	return true
 }
 
 func (w *watcher) remove(f *folder) {
 	if w.live(f) {
-		_, _ = unix.InotifyRmWatch(w.fd, uint32(f.watch)) // the kernel drops it with a deleted folder
-		delete(w.folders, f.watch)
+		_, _ = unix.InotifyRmWatch(w.fd, uint32(w.watches[f])) // the kernel drops it with a deleted folder
+		delete(w.folders, w.watches[f])
 	}
+	delete(w.watches, f)
 }
 
 // drain reports what has happened in each folder, and whether that is all.

@@ -54,9 +54,13 @@ func NewSet(cfg *config.Config, h home.Home) (*Set, error) {
 			s.roots = append(s.roots, area.Path)
 		}
 	}
-	// An allowed path that is missing, such as an unplugged disk, just opens nothing.
 	for i, path := range slices.Concat(cfg.Allow.Write, cfg.Allow.Read) {
-		if area, err := s.open(path, i < len(cfg.Allow.Write)); err == nil {
+		area, err := s.open(path, i < len(cfg.Allow.Write))
+		// One that is missing, such as an unplugged disk, counts from when it is there.
+		if leadsTo, _ := fspath.Follow(path); errors.Is(err, fs.ErrNotExist) && leadsTo == path && s.paths.Hides(path) == policy.Open {
+			area, err = Area{Path: path, Writable: i < len(cfg.Allow.Write)}, nil
+		}
+		if err == nil {
 			s.extra = append(s.extra, area)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tieline/tieline/internal/gate"
 	"github.com/tieline/tieline/internal/gate/gatetest"
 	"github.com/tieline/tieline/tools/internal/shell"
 )
@@ -27,6 +28,25 @@ func TestTheOverviewIsEnoughToResume(t *testing.T) {
 	contains(t, r.OK("workspace_info", gatetest.Args{"limit": 1}),
 		"roots: "+r.Root, "commands are unconfined", "16000 bytes a reply",
 		"running session_id=1 (server, started", "exit 4 session_id=3", "[1 more: read_output")
+}
+
+func TestHistoryShowsWhatTheCallerMaySee(t *testing.T) {
+	r := gatetest.New(t, slices.Concat(Tools(), shell.Tools()))
+	as := func(caller gate.Caller, tool, args string) string {
+		return r.Gate.Call(gate.WithCaller(t.Context(), caller), gate.Request{Tool: tool, Args: []byte(args)}).Text
+	}
+	reader := gate.Caller{ID: "reader", ReadOnly: true}
+	as(gate.Caller{ID: "other"}, "exec_command", `{"cmd":"exit 3"}`)
+	as(reader, "exec_command", `{"cmd":"refused"}`)
+
+	got := r.OK("workspace_info", gatetest.Args{"topic": "history"})
+	contains(t, got, "newest first:", `refused reader exec_command {"cmd":"refused"}`, `ok other exec_command {"cmd":"exit 3"}`, "- exit 3")
+	if got := as(reader, "workspace_info", `{"topic":"history"}`); strings.Contains(got, "other") || !strings.Contains(got, "refused") {
+		t.Errorf("a read-only caller got:\n%s", got)
+	}
+	if got := r.OK("workspace_info", gatetest.Args{"topic": "history", "name": "exec_command", "limit": 1}); strings.Count(got, "\n") != 1 {
+		t.Errorf("got:\n%s", got)
+	}
 }
 
 func TestHelp(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,14 +46,15 @@ func showState(cmd *cobra.Command, _ []string) error {
 	default:
 		next = "give a client the URL from `tieline relay url`"
 	}
-	text := fmt.Sprintf("Relay:   %s\nAgent:   %s\nRoots:   %s\nSandbox: %s\n", cmp.Or(relay.URL, "none"), running, cfg.DescribeRoots(), cfg.Confinement())
+	var text strings.Builder
+	fmt.Fprintf(&text, "Relay:   %s\nAgent:   %s\nRoots:   %s\nSandbox: %s\n", cmp.Or(relay.URL, "none"), running, cfg.DescribeRoots(), cfg.Confinement())
 	for _, notice := range notices {
-		text += "\n" + notice.String() + "\n"
+		fmt.Fprintf(&text, "\n%v\n", notice)
 	}
 	return report(cmd,
 		map[string]any{
 			"relay": relay.URL, "pid": pid, "roots": append([]string{}, cfg.Roots...), "sandbox": cfg.Sandbox,
 			"paused": h.Paused(), "held": held, "notices": append([]audit.Entry{}, notices...), "next": next,
 		},
-		text+"\nNext: "+next+".\n`tieline --help` lists the commands.")
+		text.String()+"\nNext: "+next+".\n`tieline --help` lists the commands.")
 }

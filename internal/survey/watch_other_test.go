@@ -1,0 +1,5 @@
+//go:build !linux
+
+package survey
+
+func unavailableWatcher() *watcher { return nil }
