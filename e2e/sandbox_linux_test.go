@@ -39,7 +39,7 @@ func TestEverydayWorkSucceedsInStrict(t *testing.T) {
 		for program, script := range map[string]string{
 			"go": `printf 'module m\n' > go.mod && printf 'package main\nfunc main() { println("built") }' > m.go && go build && ./m`,
 			"npm": `mkdir dep && cd dep && echo '{"name":"dep","version":"1.0.0"}' > package.json && echo 'console.log("built")' > index.js && npm pack --silent &&
-				cd .. && echo '{}' > package.json && npm install --offline --no-audit --no-update-notifier ./dep/*.tgz && node -e 'require("dep")' && rm -r node_modules`,
+				cd .. && echo '{}' > package.json && npm install --offline --no-audit ./dep/*.tgz && node -e 'require("dep")' && rm -r node_modules`,
 			"/usr/bin/python3": `/usr/bin/python3 -m venv .env && mkdir -p w/dep-1.dist-info && cd w && echo 'print("built")' > dep.py && touch dep-1.dist-info/RECORD &&
 				printf 'Metadata-Version: 2.1\nName: dep\nVersion: 1\n' > dep-1.dist-info/METADATA && printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\n' > dep-1.dist-info/WHEEL &&
 				../.env/bin/python -m zipfile -c ../dep-1-py3-none-any.whl * && cd .. && .env/bin/pip install --no-index dep-*.whl && .env/bin/python -c 'import dep'`,
@@ -52,7 +52,7 @@ func TestEverydayWorkSucceedsInStrict(t *testing.T) {
 				sandboxtest.Need(t, backend)
 				l := newLaptop(t)
 				l.write("../.gitconfig", "[user]\nname = A\nemail = a@example.com\n")
-				l.env = append(l.env, "TIELINE_SANDBOX_BACKEND="+backend, "TIELINE_NETWORK=none", "RUSTUP_HOME="+rustup)
+				l.env = append(l.env, "TIELINE_SANDBOX_BACKEND="+backend, "TIELINE_NETWORK=none", "RUSTUP_HOME="+rustup, "npm_config_update_notifier=false")
 				_, url := l.serveHTTP()
 				if got := run(url, script); !strings.HasPrefix(got, "exit 0") || !strings.Contains(got, "built") || strings.Contains(got, "Policy") {
 					t.Error(got)

@@ -20,7 +20,6 @@ import (
 	"github.com/tieline/tieline/internal/config"
 	"github.com/tieline/tieline/internal/home"
 	"github.com/tieline/tieline/internal/policy"
-	"github.com/tieline/tieline/internal/redact"
 	"github.com/tieline/tieline/internal/reply"
 	"github.com/tieline/tieline/internal/sandbox"
 	"github.com/tieline/tieline/internal/schema"
@@ -39,7 +38,8 @@ type Gate struct {
 	sessions  *session.Store
 	sandboxes *sandbox.Set
 	audit     *audit.Log
-	secrets   redact.Set
+	secrets   secrets
+	unaudited atomic.Bool // the last line of the audit log was not permitted
 	logger    *slog.Logger
 	held      atomic.Int32
 
@@ -63,7 +63,7 @@ type Entry struct {
 // New returns a gate to tools. It must be closed.
 func New(cfg *config.Config, h home.Home, tools []tool.Tool, logger *slog.Logger) (*Gate, error) {
 	g := &Gate{home: h, abandoned: make(chan struct{})}
-	g.logger = slog.New(g.secrets.Handler(logger.Handler()))
+	g.logger = slog.New(g.secrets.inLogs.Handler(logger.Handler()))
 	validName := regexp.MustCompile(`^[\w-]+$`)
 	for _, t := range tools {
 		if _, taken := g.find(t.Name); taken || !validName.MatchString(t.Name) || len(t.Name) > 64 || t.Handler == nil {
@@ -78,12 +78,13 @@ func New(cfg *config.Config, h home.Home, tools []tool.Tool, logger *slog.Logger
 	if g.settings = g.derive(cfg); g.settings.problem != nil {
 		return nil, g.settings.problem
 	}
-	g.audit = audit.Open(h.State, audit.Options{MaxFileBytes: int64(cfg.Audit.File), Retention: cfg.Audit.Retention, Redact: g.secrets.String})
-	g.sessions = session.Open(h.Path("sessions"), cfg.Limits, &g.secrets, g.logger)
+	g.audit = audit.Open(h.State, audit.Options{MaxFileBytes: int64(cfg.Audit.File), Retention: cfg.Audit.Retention, Redact: g.secrets.inLogs.String})
+	g.sessions = session.Open(h.Path("sessions"), cfg.Limits, &g.secrets.Set, g.logger)
 	g.sandboxes = sandbox.New(sandbox.Options{
 		Home:      h,
 		Logger:    g.logger,
-		OnSecret:  func(content []byte) { g.secrets.Add(redact.FromFile(content)...) },
+		OnSecret:  g.secrets.addFile,
+		Config:    func() *config.Config { return g.current().config },
 		OnPlanted: g.reportPlanted,
 	})
 	g.life, g.end = context.WithCancel(context.Background())
@@ -205,6 +206,9 @@ func (g *Gate) authorize(c *Call, j job) (ask string, err error) {
 	}
 	if access != policy.Interrupt && g.home.Paused() {
 		return "", policy.Refuse("Tieline is paused, so nothing ran. The owner can run `tieline resume`.")
+	}
+	if access != policy.Interrupt && g.unaudited.Load() {
+		return "", policy.Refuse("nothing ran, because the audit log cannot be written. The owner can restore the permissions of the files in %s.", g.home.State)
 	}
 	if err := policy.Allow(j.Name, access, c.Config.ReadOnly, c.Caller.ReadOnly); err != nil {
 		return "", err

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"errors"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -37,8 +38,10 @@ func (g *Gate) conclude(c *Call, o outcome) Reply {
 }
 
 func (g *Gate) record(entry audit.Entry) {
-	if err := g.audit.Write(entry); err != nil {
-		g.logger.Error("cannot write the audit log", "error", err)
+	// A full disk does not stop calls, which may be needed to clear it.
+	err := g.audit.Write(entry)
+	if g.unaudited.Store(errors.Is(err, fs.ErrPermission)); err != nil {
+		g.logger.Error("cannot write the audit log", "error", err, "entry", g.secrets.inLogs.String(entry.String()))
 	}
 }
 

@@ -2,12 +2,9 @@ package gate
 
 import (
 	"errors"
-	"os"
-	"strings"
 
 	"github.com/tieline/tieline/internal/config"
 	"github.com/tieline/tieline/internal/policy"
-	"github.com/tieline/tieline/internal/redact"
 	"github.com/tieline/tieline/internal/workspace"
 )
 
@@ -27,14 +24,7 @@ func (g *Gate) derive(cfg *config.Config) *settings {
 	s.rules, rulesErr = policy.NewRules(cfg)
 	s.problem = errors.Join(rootsErr, rulesErr)
 
-	g.secrets.Add(cfg.HTTP.Token)
-	for _, entry := range os.Environ() {
-		name, value, _ := strings.Cut(entry, "=")
-		g.secrets.Add(redact.Values(name, value)...)
-	}
-	for name, value := range cfg.Shell.Env {
-		g.secrets.Add(redact.Values(name, value)...)
-	}
+	g.secrets.addSettings(cfg)
 	return s
 }
 

@@ -40,10 +40,10 @@ func (h Home) AgentPID() int {
 	return pid
 }
 
-// Paused reports whether the owner has paused every process of this home.
+// Paused reports whether the owner has paused every process of this home, or may have.
 func (h Home) Paused() bool {
 	_, err := os.Stat(h.Path("paused"))
-	return err == nil
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // SetPaused pauses or resumes.

@@ -143,25 +143,45 @@ func (p *Paths) Protects(abs string) bool {
 			start = max(start, len(filepath.Dir(root)))
 		}
 	}
+	names := strings.Split(abs[start:], string(filepath.Separator))
 	parts := strings.Split(strings.ToLower(abs[start:]), string(filepath.Separator))
+	isFolder := func() bool {
+		info, err := os.Lstat(abs)
+		return err == nil && info.IsDir()
+	}
 	for i, name := range parts {
-		switch {
-		case name != ".git" && !executed(name):
-		case name != ".git", executedByGit(parts[i+1:]):
+		switch last := i == len(parts)-1; {
+		case executed(name):
 			return true
-		case i == len(parts)-1: // as a file, it names the folder whose config git obeys
-			info, err := os.Lstat(abs)
-			return err != nil || !info.IsDir()
+		case name == ".git": // as a file, it names the folder whose config git obeys
+			return executedByGit(parts[i+1:]) || last && !isFolder()
+		case name == "head" && last: // it would make a repository of the folder that it is in
+			return !isFolder()
+		case obeyedByGit(name) && IsGitDir(abs[:start]+strings.Join(names[:i], string(filepath.Separator))):
+			return true
 		}
 	}
 	return false
 }
 
-// Notable reports whether a path may be hidden or protected, without a look at the disk.
+// IsHook reports whether a resolved path is a hook that a repository above it keeps outside .git.
+func (p *Paths) IsHook(abs string) bool {
+	if !p.confined || p.unprotected.match(strings.ToLower(abs)) {
+		return false
+	}
+	for dir := filepath.Dir(abs); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if fspath.WithinAny(HookTargets(dir), abs) {
+			return true
+		}
+	}
+	return false
+}
+
+// Notable reports whether a change to a path may change what is hidden or protected.
 func (p *Paths) Notable(abs string) bool {
-	folded := strings.ToLower(abs)
-	secret, _ := secretName(filepath.Base(folded))
-	return secret || p.Hides(abs) != Open || p.Protects(abs)
+	name := strings.ToLower(filepath.Base(abs))
+	secret, _ := secretName(name)
+	return secret || obeyedByGit(name) || GitStorage(name) || p.Hides(abs) != Open || p.Protects(abs)
 }
 
 // patterns match absolute paths, and all that lies below them.

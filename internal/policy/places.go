@@ -3,12 +3,13 @@ package policy
 import (
 	"bytes"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
+
+	"github.com/tieline/tieline/internal/home"
 )
 
 // ChatFolders is where chats get their folders when there are no roots.
@@ -21,6 +22,7 @@ func credentialStores() []string {
 		.ssh .gnupg .password-store .netrc _netrc .git-credentials .pgpass .my.cnf .vault-token .pki .Xauthority
 		.npmrc .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties
 		.aws .azure .oci .kube .docker .terraform.d/credentials.tfrc.json .terraformrc .wrangler .cloudflared .fly .pulumi
+		.colima .lima .rd .orbstack .1password
 		.config/gh .config/hub .config/glab-cli .config/git/credentials .config/gcloud .config/doctl .config/.wrangler
 		.config/containers/auth.json .config/rclone .config/op .config/sops .config/github-copilot
 		.claude.json .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .cache/huggingface/token
@@ -51,12 +53,30 @@ func credentialStores() []string {
 	return stores
 }
 
-// startupPlaces lists the parts of the home folder from which programs run things unasked.
+// startupPlaces lists the parts of the home folder from which programs run things
+// unasked. Dotfiles are often links into a project, where their names say nothing.
 func startupPlaces() []string {
-	return inHome(`.config/git .config/fish .config/autostart .config/systemd .config/environment.d .config/nvim .config/tmux
-		.config/powershell .config/Code/User .config/Claude .local/share/applications .pam_environment .xprofile .xinitrc
+	places := inHome(rcFiles + ` .local/bin bin .config/git .config/fish .config/autostart .config/systemd .config/environment.d .config/nvim
+		.config/tmux .config/powershell .config/Code/User .config/Claude .local/share/applications .pam_environment .xprofile .xinitrc
 		Library/LaunchAgents Documents/PowerShell Documents/WindowsPowerShell`)
+	for _, place := range places {
+		dir, _ := home.Expand(place)
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if entry.Type()&fs.ModeSymlink != 0 && filepath.Base(dir) != "bin" {
+				places = append(places, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	for _, file := range UserGitFiles() {
+		if file.Key == "path" {
+			places = append(places, file.Path)
+		}
+	}
+	return places
 }
+
+const rcFiles = `.bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zshenv .zprofile .zlogin .gitconfig .ripgreprc .tmux.conf .vimrc`
 
 func inHome(names string) []string {
 	var paths []string
@@ -69,34 +89,11 @@ func inHome(names string) []string {
 // executed reports whether other programs run what a file or folder of this name, in lower case, says.
 func executed(name string) bool {
 	switch name {
-	case ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".profile", ".zshrc", ".zshenv", ".zprofile", ".zlogin", ".envrc",
-		".gitconfig", ".githooks", ".husky", ".ripgreprc", ".tmux.conf", ".vimrc", ".exrc", ".nvim.lua",
+	case ".envrc", ".githooks", ".husky", ".exrc", ".nvim.lua",
 		".vscode", ".idea", ".zed", ".cursor", ".windsurf", ".claude", ".codex", ".gemini", ".mcp.json", "opencode.json":
 		return true
 	}
-	return false
-}
-
-// executedByGit is [executed] for a path inside .git, where objects, refs and the index must stay writable.
-func executedByGit(parts []string) bool {
-	if len(parts) == 0 {
-		return false
-	}
-	if parts[0] != "modules" && parts[0] != "worktrees" {
-		return slices.Contains([]string{"hooks", "config", "config.worktree", "commondir"}, parts[0])
-	}
-	// A submodule's name may hold slashes, so its own files can start at any depth.
-	for i := 2; i < len(parts) && !GitStorage(parts[i]); i++ {
-		if executedByGit(parts[i:]) {
-			return true
-		}
-	}
-	return false
-}
-
-// GitStorage reports whether a folder of this name inside .git holds only data.
-func GitStorage(name string) bool {
-	return name == "objects" || name == "refs" || name == "logs" || name == "lfs" || name == "rr-cache"
+	return strings.HasPrefix(name, ".") && slices.Contains(strings.Fields(rcFiles), name)
 }
 
 // secretName reports whether a file of this name, in lower case, is secret, and whether only its content can tell.
@@ -120,14 +117,7 @@ func isSecret(abs string, byContent bool) bool {
 	if !byContent {
 		return err != nil || !info.IsDir()
 	}
-	if err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	f, err := os.OpenFile(abs, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return true
-	}
-	defer f.Close()
-	content, _ := io.ReadAll(io.LimitReader(f, 64<<10))
-	return bytes.Contains(content, []byte("PRIVATE KEY"))
+	// One that cannot be read now could be made readable later.
+	content := ReadSmall(abs)
+	return err == nil && info.Mode().IsRegular() && (bytes.Contains(content, []byte("PRIVATE KEY")) || content == nil)
 }

@@ -24,8 +24,11 @@ func TestTheBoundary(t *testing.T) {
 		}
 		r.write(".bashrc", "# private\n")
 		r.write(".cargo/bin/tool", "private\n")
+		r.write(".local/share/thing/run", "#!/bin/sh\n")
+		r.unconfined("mkdir ~/.local/bin && chmod +x ~/.local/share/thing/run && ln -s ../share/thing/run ~/.local/bin/thing")
+		r.t.Setenv("PATH", os.Getenv("PATH")+":"+r.at(".local/bin"))
 		r.configure(func(*config.Config) {})
-		r.works("grep -q private ~/.bashrc && grep -q private ~/.cargo/bin/tool && test $(git config user.name) = A")
+		r.works("thing && grep -q private ~/.bashrc && grep -q private ~/.cargo/bin/tool && test $(git config user.name) = A")
 
 		for _, script := range []string{
 			"echo x >> ~/Documents/notes", "echo x > ../new", "mkdir ~/folder", "echo '#' >> ~/.bashrc", "echo x > ~/.cargo/bin/tool",
@@ -102,6 +105,10 @@ func TestTheFilterClosesSideDoors(t *testing.T) {
 				t.Errorf("syscall(%s) gave errno %s, want %d", call, got, want)
 			}
 		}
+		if exec.Command("unshare", "--user", "true").Run() == nil {
+			r.stops("unshare --user true")
+		}
+		r.works(python("import threading; threading.Thread(target=int).start()"))
 		r.works("grep -Eq '^CapEff:\\s0+$' /proc/self/status && grep -q 'NoNewPrivs:.1' /proc/self/status")
 	})
 }
@@ -174,6 +181,9 @@ func TestALinkThatAToolCanChangeOpensNothing(t *testing.T) {
 		r.unconfined("git init -q ~/other && cd ~/other && git commit -q --allow-empty -m one && git worktree add -q ~/linked")
 		r.works("echo gitdir: ~/other/.git/worktrees/linked > .git")
 		r.stops("cat ~/other/.git/HEAD")
+		r.write("worktrees/x/gitdir", r.at("project/.git"))
+		r.unconfined("echo gitdir: ~/worktrees/x > .git")
+		r.stops("cat ~/Documents/notes")
 	})
 }
 

@@ -84,6 +84,7 @@ func (l *launch) addMounts(p *plan) error {
 	for _, r := range rules {
 		var err error
 		switch {
+		case r.access == pinned:
 		case r.access >= read:
 			err = l.addBind(r)
 		case r.info.IsDir():
@@ -106,6 +107,9 @@ func (l *launch) addMounts(p *plan) error {
 			return err
 		}
 	}
+	if err := l.addPins(p, rules); err != nil {
+		return err
+	}
 	for _, link := range p.links {
 		if p.at(link.Path).source == "" { // one in /tmp would stay there
 			l.add("--symlink", link.Target, link.Path)
@@ -115,6 +119,33 @@ func (l *launch) addMounts(p *plan) error {
 		l.add("--remount-ro", dir)
 	}
 	l.add("--")
+	return nil
+}
+
+// addPins makes each pinned folder a mount point, which cannot be moved. It does so in a second
+// view of the folder, out of sight, since a mount in the first would fail every rename across it.
+func (l *launch) addPins(p *plan, sorted []rule) error {
+	const hiding = "/run/tieline/pins"
+	views := map[string]string{}
+	for _, r := range slices.Backward(sorted) {
+		if r.access != pinned {
+			continue
+		}
+		area := r
+		for area.access == pinned {
+			area = p.at(filepath.Dir(area.path))
+		}
+		if views[area.path] == "" {
+			views[area.path] = fmt.Sprint(hiding, "/", len(views))
+			if err := l.addBind(rule{path: views[area.path], source: area.path, access: read}); err != nil {
+				return err
+			}
+		}
+		l.add("--tmpfs", filepath.Join(views[area.path], r.path[len(area.path):]))
+	}
+	if len(views) > 0 {
+		l.add("--perms", "0000", "--tmpfs", hiding, "--remount-ro", hiding)
+	}
 	return nil
 }
 

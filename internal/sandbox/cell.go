@@ -21,6 +21,8 @@ const (
 	planLife = time.Second
 	// surveyLife is how often unconfined commands refresh the survey, which only finds secrets to redact for them.
 	surveyLife = 10 * time.Second
+	// reviewEvery is how soon what a command plants is reported, if it is still running.
+	reviewEvery = 5 * time.Second
 )
 
 // A cell is all that one workspace keeps between commands.
@@ -40,7 +42,7 @@ type cell struct {
 	network  *network
 	leases   int
 	confined int // how many of the leases are
-	idle     *time.Timer
+	timer    *time.Timer
 	closed   bool
 }
 
@@ -58,7 +60,7 @@ func (c *cell) lease(ctx context.Context, w *workspace.Workspace, b backend) (*L
 	if c.closed {
 		return nil, errors.New("the agent is shutting down")
 	}
-	defer c.restartIdleTimer()
+	defer c.restartTimer()
 	if c.config != w.Config() {
 		if err := c.reset(w); err != nil {
 			return nil, fmt.Errorf("cannot make the workspace's temporary folder: %w", err)
@@ -85,6 +87,7 @@ func (c *cell) lease(ctx context.Context, w *workspace.Workspace, b backend) (*L
 
 func (c *cell) reset(w *workspace.Workspace) error {
 	if c.survey != nil {
+		c.review()
 		c.survey.Close()
 	} else if err := errors.Join(c.scratch.prepare(), os.MkdirAll(c.set.Home.Config, 0o700)); err != nil { // only what exists can be covered
 		return err
@@ -92,6 +95,9 @@ func (c *cell) reset(w *workspace.Workspace) error {
 	var tops []string
 	for _, area := range w.Areas() {
 		tops = append(tops, area.Path)
+		if own := linkedGitDir(area.Path, w); own != "" {
+			tops = append(tops, own)
+		}
 	}
 	c.config, c.survey = w.Config(), survey.New(w.Policy(), tops)
 	c.found, c.surveyed, c.planned = nil, time.Time{}, time.Time{}
@@ -127,7 +133,7 @@ func (c *cell) prepare(ctx context.Context, w *workspace.Workspace, b backend) e
 	if failure == nil {
 		return errors.New("the command did not run: files that the sandbox must cover kept changing while it started; try again")
 	}
-	return unavailable(failure.Error())
+	return fmt.Errorf("the command did not run, because its sandbox did not start: %w", failure)
 }
 
 func (c *cell) connect(cfg *config.Config, b backend) (err error) {
@@ -137,10 +143,7 @@ func (c *cell) connect(cfg *config.Config, b backend) (err error) {
 		c.tidy(old)
 	}
 	if cfg.Network != config.NetworkAll && c.network == nil {
-		c.network, err = newNetwork(b)
-	}
-	if c.network != nil {
-		err = c.network.allow(cfg)
+		c.network, err = newNetwork(b, c.set.Config)
 	}
 	return err
 }
@@ -191,20 +194,28 @@ func (c *cell) release(l *Lease) {
 		c.tidy()
 	}
 	c.leases--
-	c.restartIdleTimer()
+	c.restartTimer()
 }
 
-func (c *cell) restartIdleTimer() {
+// restartTimer schedules the next review while commands run, and otherwise the end of what the cell keeps.
+func (c *cell) restartTimer() {
+	wait := idleTime
+	if c.confined > 0 {
+		wait = reviewEvery
+	}
 	switch {
 	case c.closed:
-	case c.idle != nil:
-		c.idle.Reset(idleTime)
+	case c.timer != nil:
+		c.timer.Reset(wait)
 	default:
-		c.idle = time.AfterFunc(idleTime, func() {
+		c.timer = time.AfterFunc(wait, func() {
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			if c.leases == 0 {
 				c.empty()
+			} else {
+				c.review()
+				c.restartTimer()
 			}
 		})
 	}
@@ -222,8 +233,8 @@ func (c *cell) empty() {
 func (c *cell) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed = true; c.idle != nil {
-		c.idle.Stop()
+	if c.closed = true; c.timer != nil {
+		c.timer.Stop()
 	}
 	c.empty()
 }

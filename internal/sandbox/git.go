@@ -1,10 +1,8 @@
 package sandbox
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,53 +10,28 @@ import (
 	"github.com/tieline/tieline/internal/fspath"
 	"github.com/tieline/tieline/internal/home"
 	"github.com/tieline/tieline/internal/policy"
+	"github.com/tieline/tieline/internal/workspace"
 )
 
-// userGit is what matters here of the user's own git config.
-type userGit struct {
-	configs            []string
-	ignore, attributes string
-}
-
-func readUserGit(userHome string) userGit {
-	dir := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(userHome, ".config")), "git")
-	g := userGit{
-		configs: []string{filepath.Join(dir, "config"), filepath.Join(userHome, ".gitconfig")},
-		ignore:  filepath.Join(dir, "ignore"), attributes: filepath.Join(dir, "attributes"),
-	}
-	// Only the files at the top are read: an included one may lie in a root, and name anything.
-	for _, config := range g.configs {
-		for line := range strings.Lines(string(readSmall(config))) {
-			key, value, _ := strings.Cut(line, "=")
-			path, _ := home.Expand(strings.Trim(value, " \t\r\n\""))
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(filepath.Dir(config), path)
-			}
-			if info, err := os.Stat(path); err != nil || info.IsDir() {
+// trustedGitFiles returns the user's git config, but for what is named by a file that a command can write.
+func (p *plan) trustedGitFiles(w *workspace.Workspace) (paths []string) {
+	for _, file := range policy.UserGitFiles() {
+		if file.NamedBy != "" {
+			config, links, _ := fspath.Trace(file.NamedBy)
+			if p.at(config).access >= write && (p.partial || !w.Policy().Protects(config)) ||
+				slices.ContainsFunc(links, func(l fspath.Link) bool { return p.at(l.Path).access >= write }) {
 				continue
 			}
-			switch strings.ToLower(strings.TrimSpace(key)) {
-			case "path":
-				g.configs = append(g.configs, path)
-			case "excludesfile":
-				g.ignore = path
-			case "attributesfile":
-				g.attributes = path
-			}
 		}
+		paths = append(paths, file.Path)
 	}
-	return g
+	return paths
 }
 
-func gitFiles(userHome string) []string {
-	g := readUserGit(userHome)
-	return append(g.configs, g.ignore, g.attributes)
-}
-
-// openWorktree lets git work in a root that is a linked worktree, whose repository lies elsewhere.
-func (p *plan) openWorktree(root string, paths *policy.Paths) {
+// linkedGitDir returns the folder that a repository elsewhere keeps for a root that is its linked worktree, or "".
+func linkedGitDir(root string, w *workspace.Workspace) string {
 	pointer := func(file, prefix string) string {
-		target, ok := strings.CutPrefix(strings.TrimSpace(string(readSmall(file))), prefix)
+		target, ok := strings.CutPrefix(strings.TrimSpace(string(policy.ReadSmall(file))), prefix)
 		if !ok || target == "" {
 			return ""
 		}
@@ -71,17 +44,25 @@ func (p *plan) openWorktree(root string, paths *policy.Paths) {
 	// A tool can write a .git file that names any repository. It cannot make one outside its reach point back.
 	own := pointer(filepath.Join(root, ".git"), "gitdir: ")
 	common := filepath.Dir(filepath.Dir(own))
-	if own == "" || p.at(own).access >= write || paths.Hides(own) != policy.Open || filepath.Base(filepath.Dir(own)) != "worktrees" ||
+	if own == "" || filepath.Base(filepath.Dir(own)) != "worktrees" || !policy.IsGitDir(common) || w.Policy().Hides(own) != policy.Open ||
+		slices.ContainsFunc(w.Areas(), func(a workspace.Area) bool { return a.Writable && fspath.Within(a.Path, own) }) ||
 		pointer(filepath.Join(own, "gitdir"), "") != filepath.Join(root, ".git") {
+		return ""
+	}
+	return own
+}
+
+// openWorktree lets git commit in a linked worktree, whose folder in its repository is own.
+func (p *plan) openWorktree(own string) {
+	if own == "" {
 		return
 	}
+	common := filepath.Dir(filepath.Dir(own))
 	p.add(common, read, policy.Protected)
 	for _, dir := range []string{own, common + "/objects", common + "/refs", common + "/logs", common + "/reftable", common + "/lfs"} {
 		p.add(dir, write, policy.Open)
 	}
-	for _, name := range []string{"gitdir", "commondir", "config.worktree"} {
-		p.add(filepath.Join(own, name), read, policy.Protected)
-	}
+	p.add(filepath.Join(own, "gitdir"), read, policy.Protected)
 }
 
 // standIns returns the names of the files in writable folders that commands see a stand-in for.
@@ -106,15 +87,15 @@ func (s scratch) giveGitFiles(p *plan) error {
 	if len(names) == 0 {
 		return nil
 	}
-	userHome, _ := os.UserHomeDir()
-	user := readUserGit(userHome)
-	for _, file := range []struct{ key, users, suffix string }{
-		{"core.excludesfile", user.ignore, ""},
-		{"core.attributesfile", user.attributes, " filter=tieline"},
-	} {
+	users := map[string]string{}
+	for _, file := range policy.UserGitFiles() {
+		users[file.Key] = file.Path
+	}
+	for _, file := range []struct{ key, suffix string }{{"excludesfile", ""}, {"attributesfile", " filter=tieline"}} {
+		// The user's own rules are carried over, if no command can have chosen which file that is.
 		var content []byte
-		if resolved, _, err := fspath.Trace(file.users); err == nil && p.at(resolved).access >= read {
-			content = readSmall(resolved)
+		if resolved, _, err := fspath.Trace(users[file.key]); err == nil && p.at(resolved).access == read {
+			content = policy.ReadSmall(resolved)
 		}
 		for _, name := range names {
 			content = fmt.Appendf(content, "\n%s%s", anyCharacterFor(name), file.suffix)
@@ -123,7 +104,7 @@ func (s scratch) giveGitFiles(p *plan) error {
 		if err := home.WriteFileFast(filepath.Join(s.given(), name), content); err != nil {
 			return err
 		}
-		settings = append(settings, file.key+"="+filepath.Join(p.given, name))
+		settings = append(settings, "core."+file.key+"="+filepath.Join(p.given, name))
 	}
 	settings = append(settings, "filter.tieline.required=true", "filter.tieline.smudge=cat",
 		"filter.tieline.clean=if [ -w %f ]; then cat; else git cat-file blob :0:%f; fi")

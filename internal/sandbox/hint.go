@@ -23,10 +23,6 @@ func (l *Lease) Explain(failed bool, output, dir string) []string {
 	if l.box == nil {
 		return nil
 	}
-	l.cell.mu.Lock()
-	l.cell.review()
-	l.cell.mu.Unlock()
-
 	var hints []string
 	add := func(hint string) {
 		if hint != "" && len(hints) < most && len(hint) < 600 && !slices.Contains(hints, hint) {
@@ -116,7 +112,7 @@ func (l *Lease) explainPath(path string, writing bool) string {
 	case kind > policy.Protected && (r.access < read || r.source != ""):
 		return kind.Refuse(path, resolved).Error()
 	case r.access == pinned && r.path == resolved && writing:
-		return policy.Refuse("%s cannot be moved or removed, since it holds files that the sandbox covers. The owner can do this step instead.", path).Error()
+		return policy.Refuse("%s cannot be moved or removed, since it holds files that the sandbox hides or protects. The owner can do this step instead.", path).Error()
 	case r.source == "" && (r.access >= write || r.access == read && !writing && !l.box.plan.partial):
 		return ""
 	case r.access == read && r.kind == policy.Protected:
@@ -140,9 +136,9 @@ func (l *Lease) explainNetwork(failed bool, output string) string {
 	cfg := l.workspace.Config()
 	cure := "The owner can run `tieline allow domain %s`."
 	if cfg.Network == config.NetworkNone && cfg.Overridden("network") {
-		cure = "The owner can restart Tieline without --no-network, and run `tieline allow domain %s`."
+		cure = "The owner can restart Tieline without --no-network or TIELINE_NETWORK, and run `tieline allow domain %s`."
 	}
-	if refused := l.box.network.refusedSince(l.began); len(refused) > 0 {
+	if refused := l.box.network.refusedSince(l.began); len(refused) > 0 && (failed || strings.Contains(output, "403")) {
 		last := refused[len(refused)-1]
 		return policy.Refuse("the sandbox does not let %s be reached. %s", last.Host, fmt.Sprintf(cure, policy.Quote(last.Host))).Error()
 	}

@@ -18,7 +18,9 @@ import (
 // landlock needs no privilege and no other program. It can only allow, so it cannot carve anything out of a writable folder.
 type landlock struct{ *kernel }
 
-func (landlock) traits() traits { return traits{name: "Landlock", partial: true} }
+func (k landlock) traits() traits {
+	return traits{name: "Landlock", partial: true, signals: k.landlock < abiScopes}
+}
 
 const (
 	readRights = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
@@ -54,7 +56,7 @@ func (k landlock) launch(p *plan, network loopback) (*helper, error) {
 		return onDoomedThread(func() error {
 			err := restrict(handled, func(ruleset int) error {
 				g := granter{ruleset: ruleset, handled: handled.Handled_access_fs}
-				return errors.Join(g.allowFile(l.files[0], readRights), g.allowPlan(p))
+				return errors.Join(g.allowFile(l.files[len(l.files)-1], readRights), g.allowPlan(p))
 			})
 			if err != nil {
 				return err

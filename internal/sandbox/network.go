@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tieline/tieline/internal/config"
@@ -21,7 +20,6 @@ type network struct {
 	loopback
 	backend backend
 	proxy   net.Addr
-	domains atomic.Pointer[netrule.List]
 	stop    func()
 
 	mu      sync.Mutex
@@ -33,7 +31,7 @@ type refusal struct {
 	at time.Time
 }
 
-func newNetwork(b backend) (*network, error) {
+func newNetwork(b backend, current func() *config.Config) (*network, error) {
 	lo, err := b.isolate()
 	if err != nil {
 		return nil, err
@@ -44,7 +42,13 @@ func newNetwork(b backend) (*network, error) {
 		return nil, err
 	}
 	n := &network{loopback: lo, backend: b, proxy: listener.Addr()}
-	dialer := &netrule.Dialer{List: n.domains.Load, Upstream: func(u *url.URL) (*url.URL, error) {
+	domains := func() (list *netrule.List) {
+		if cfg := current(); cfg.Network != config.NetworkNone {
+			list, _ = netrule.Domains(cfg.Allow.Domains) // loading the config has checked them
+		}
+		return list
+	}
+	dialer := &netrule.Dialer{List: domains, Upstream: func(u *url.URL) (*url.URL, error) {
 		return http.ProxyFromEnvironment(&http.Request{URL: u})
 	}}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -59,19 +63,6 @@ func newNetwork(b backend) (*network, error) {
 }
 
 func (n *network) close() { n.stop() }
-
-// allow applies a config's domains, also to commands that are running.
-func (n *network) allow(cfg *config.Config) error {
-	var domains []string
-	if cfg.Network == config.NetworkAllowList {
-		domains = cfg.Allow.Domains
-	}
-	list, err := netrule.Domains(domains)
-	if err == nil {
-		n.domains.Store(list)
-	}
-	return err
-}
 
 func (n *network) remember(r *netrule.Refused) {
 	n.mu.Lock()

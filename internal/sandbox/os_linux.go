@@ -64,6 +64,10 @@ func selfPath() (string, error) { return "/proc/self/exe", nil }
 
 // pass hands a file to the launcher, and returns its number there. The launch owns the file.
 func (l *launch) pass(f *os.File) string {
+	if l.files == nil {
+		// The launcher gets the user's own limit on open files, so it needs some low numbers left free.
+		l.files = make([]*os.File, 32)
+	}
 	l.files = append(l.files, f)
 	return strconv.Itoa(controlFD + len(l.files))
 }

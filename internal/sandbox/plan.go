@@ -132,7 +132,7 @@ func newPlan(w *workspace.Workspace, found []survey.Finding, s scratch, t traits
 	}
 	userHome := p.showSystem(w)
 	for _, root := range w.Roots() {
-		p.openWorktree(root, w.Policy())
+		p.openWorktree(linkedGitDir(root, w))
 	}
 	if err := p.cover(w, found); err != nil {
 		return nil, err
@@ -169,7 +169,7 @@ func (p *plan) showSystem(w *workspace.Workspace) string {
 	if p.links = append(p.links, links...); !homeIsOpen && userHome != filepath.Dir(userHome) {
 		p.add(userHome, fenced, policy.Open)
 	}
-	for _, path := range toolchains(userHome) {
+	for _, path := range append(toolchains(userHome), p.trustedGitFiles(w)...) {
 		// With the whole home folder for a root, what the owner runs from it must not become writable.
 		if resolved, _, err := fspath.Trace(path); err == nil && p.at(resolved).access == write && fspath.Within(p.at(resolved).path, userHome) {
 			p.carve(resolved, read, policy.Protected)
@@ -187,69 +187,6 @@ func (p *plan) showSystem(w *workspace.Workspace) string {
 		}
 	}
 	return userHome
-}
-
-// cover hides and protects what the policy says, inside what is shown.
-func (p *plan) cover(w *workspace.Workspace, found []survey.Finding) error {
-	paths := w.Policy()
-	for _, path := range paths.Places() {
-		kind := paths.Hides(path)
-		if kind == policy.Open && paths.Protects(path) {
-			kind = policy.Protected
-		}
-		if kind != policy.Open {
-			p.coverOne(path, kind, true)
-		}
-	}
-	for _, f := range found {
-		if !f.Inner {
-			p.coverOne(f.Path, f.Kind, f.Kind > policy.Secret)
-		}
-	}
-	if !p.partial {
-		return nil
-	}
-	for _, r := range p.sorted() {
-		switch outer := p.at(filepath.Dir(r.path)); {
-		case outer.access != write || r.access == write:
-		case r.access == pinned || r.kind == policy.Protected || r.kind == policy.Secret:
-			delete(p.rules, r.path)
-		default:
-			return policy.Refuse("the command did not run: the root %s holds %s, which the %s sandbox cannot keep from it. The owner can choose a narrower root, or install bubblewrap.",
-				outer.path, r.path, p.name)
-		}
-	}
-	return nil
-}
-
-// coverOne covers a path, or what it links to. One that is known by its place, not by its name, must also stay there.
-func (p *plan) coverOne(path string, kind policy.Kind, pin bool) {
-	resolved, _, err := fspath.Trace(path)
-	outer := p.at(resolved)
-	if err != nil || outer.access < read || resolved != path && slices.Contains(p.areas, resolved) {
-		return
-	}
-	switch {
-	case kind > policy.Protected:
-		p.carve(resolved, hidden, kind)
-	case outer.access == read:
-		return
-	case kind == policy.Protected:
-		p.carve(resolved, read, kind)
-		pin = pin || strings.Contains(filepath.ToSlash(path), "/.git/")
-	}
-	for dir := filepath.Dir(resolved); pin && p.at(dir).access >= write && p.at(dir).path != dir; dir = filepath.Dir(dir) {
-		p.add(dir, pinned, policy.Protected)
-		if filepath.Base(dir) == ".git" {
-			break // a repository is found again by its name
-		}
-	}
-}
-
-func (p *plan) carve(path string, a access, kind policy.Kind) {
-	if r, ok := p.rules[path]; !ok || a < r.access {
-		p.add(path, a, kind)
-	}
 }
 
 // openScratch adds the workspace's own folders. With mounts, its temporary folder

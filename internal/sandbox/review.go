@@ -2,14 +2,12 @@ package sandbox
 
 import (
 	"context"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/tieline/tieline/internal/policy"
@@ -32,9 +30,9 @@ func (c *cell) refresh(ctx context.Context) error {
 		switch {
 		case known && c.found[i].Same(f):
 		case f.Kind == policy.Secret:
-			c.set.OnSecret(readSmall(f.Path))
-		case f.Kind != policy.Protected || !watching || harmless(f):
-		case !c.covered(f):
+			c.set.OnSecret(policy.ReadSmall(f.Path))
+		case !watching || f.Kind != policy.Protected && f.Kind != policy.Credentials: // a new ~/.ssh can hold authorized_keys
+		case survey.HasOtherNames(f.Info) || !harmless(f) && !c.covered(f):
 			c.set.OnPlanted(f.Path)
 		}
 	}
@@ -47,6 +45,7 @@ func (c *cell) review() {
 	if c.survey != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 		defer cancel()
+		c.survey.Doubt()
 		_ = c.refresh(ctx) // the next one goes on from there
 	}
 }
@@ -68,35 +67,21 @@ func (c *cell) covered(f survey.Finding) bool {
 func harmless(f survey.Finding) bool {
 	name := filepath.Base(f.Path)
 	switch {
+	case f.Kind != policy.Protected || f.Info.Mode()&fs.ModeSymlink != 0:
+		return false
 	case f.Info.IsDir():
-		return !f.Inner // what it holds is judged
-	case f.Info.Mode()&fs.ModeSymlink != 0 || !strings.Contains(filepath.ToSlash(f.Path), "/.git/"):
+		return true // what it holds is judged
+	case f.Inner:
 		return false
 	case name == "config":
-		return plainGitConfig(readSmall(f.Path))
+		return plainGitConfig(policy.ReadSmall(f.Path))
 	}
-	return strings.HasSuffix(name, ".sample")
+	return name == "HEAD"
 }
 
 func plainGitConfig(content []byte) bool {
 	plain := regexp.MustCompile(`(?i)^\s*(\[(core|user|extensions|remote "[^"]*"|branch "[^"]*"|submodule( "[^"]*")?)\]|` +
 		`(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|objectformat|` +
 		`name|email|fetch|remote|merge|rebase|active|tagopt|promisor|partialclonefilter)\s*=[^\\]*|url\s*=[^\\:]*(:[^\\:]+)*)?\s*$`)
-	return len(content) < smallFile && !slices.ContainsFunc(strings.Split(string(content), "\n"), func(line string) bool { return !plain.MatchString(line) })
-}
-
-const smallFile = 64 << 10
-
-// readSmall returns the start of a regular file, or nothing.
-func readSmall(path string) []byte {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	content, _ := io.ReadAll(io.LimitReader(f, smallFile))
-	return content
+	return len(content) < policy.SmallFile && !slices.ContainsFunc(strings.Split(string(content), "\n"), func(line string) bool { return !plain.MatchString(line) })
 }

@@ -109,6 +109,7 @@ func newRig(t *testing.T, v variant) *rig {
 	r.set = New(Options{
 		Home:      home.Home{Config: r.at(".tieline"), State: r.at(".tieline")},
 		Logger:    slog.New(slog.DiscardHandler),
+		Config:    func() *config.Config { r.mu.Lock(); defer r.mu.Unlock(); return r.config },
 		OnSecret:  func([]byte) {},
 		OnPlanted: func(path string) { r.mu.Lock(); defer r.mu.Unlock(); r.planted = append(r.planted, path) },
 		kernel:    k,
@@ -137,6 +138,8 @@ func (r *rig) read(name string) string { return string(must(os.ReadFile(r.at(nam
 func (r *rig) configure(change func(*config.Config)) {
 	next := *r.config
 	change(&next)
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.config, r.workspace = &next, must(workspace.NewSet(&next, r.set.Home)).For("chat", false)
 }
 

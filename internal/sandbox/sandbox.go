@@ -30,6 +30,8 @@ import (
 type Options struct {
 	Home   home.Home
 	Logger *slog.Logger
+	// Config returns the settings as they are now, for the proxy, whose clients outlast any call.
+	Config func() *config.Config
 	// OnSecret is given the content of each secret file that is found.
 	OnSecret func(content []byte)
 	// OnPlanted is told of a file that other programs execute, which appeared or changed while a command ran.
@@ -82,6 +84,8 @@ type traits struct {
 	mounts bool
 	// partial says that nothing can be carved out of a writable folder.
 	partial bool
+	// signals says that commands can signal processes outside.
+	signals bool
 }
 
 // A loopback is a workspace's own network.
@@ -146,10 +150,14 @@ func try(b backend, isolated bool) (err error) {
 }
 
 func (t traits) String() string {
+	text := t.name
 	if t.partial {
-		return t.name + ", which is partial: it cannot hide secret files or protect hooks and configs inside a root"
+		text += ", which is partial: it cannot hide secret files or protect hooks and configs inside a root"
 	}
-	return t.name
+	if t.signals {
+		text += ", nor on this kernel stop signals to other processes"
+	}
+	return text
 }
 
 // Describe says in one line what confines commands, after trying it.

@@ -34,7 +34,10 @@ func seccompFilter(o filterOptions) filter {
 		// io_uring does I/O that no filter sees. Programs fall back when it is absent.
 		call.is(absent, unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER),
 		// The kernel's keyring holds credentials. The rest is surface that no build needs.
-		call.is(refuse, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_BPF, unix.SYS_USERFAULTFD, unix.SYS_OPEN_BY_HANDLE_AT),
+		call.is(refuse, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_BPF, unix.SYS_USERFAULTFD, unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_SETNS),
+		// In a mount namespace of its own, a command could rename what a mount covers in ours. clone3's flags cannot be read.
+		call.is(slices.Concat(argument(0).hasBits(unix.CLONE_NEWUSER, refuse), allow), unix.SYS_CLONE, unix.SYS_UNSHARE),
+		call.is(absent, unix.SYS_CLONE3),
 		call.is(slices.Concat(argument(1).is(refuse, unix.TIOCSTI, unix.TIOCLINUX), allow), unix.SYS_IOCTL),
 	)
 

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,7 +11,7 @@ import (
 )
 
 // toolchains lists what commands may read besides the system: programs on PATH
-// with what they load, version managers, shell rc files and git's identity.
+// with what they load, version managers and shell rc files.
 func toolchains(userHome string) []string {
 	var paths []string
 	for name := range strings.FieldsSeq(`
@@ -20,18 +21,32 @@ func toolchains(userHome string) []string {
 		.profile .bashrc .bash_profile .bash_login .bash_aliases .inputrc .zshenv .zprofile .zshrc .zlogin .oh-my-zsh .config/fish`) {
 		paths = append(paths, filepath.Join(userHome, name))
 	}
-	paths = append(paths, gitFiles(userHome)...)
 	for name := range strings.FieldsSeq(`GOROOT JAVA_HOME RUSTUP_HOME NVM_DIR PYENV_ROOT VOLTA_HOME DOTNET_ROOT ANDROID_HOME
 		SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE PIP_CERT`) {
 		paths = append(paths, os.Getenv(name))
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		paths = append(paths, installation(filepath.Clean(dir), userHome)...)
+		if !fspath.Within(userHome, dir) {
+			continue
+		}
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			// Each is given by way of its link, so that one that a tool could change is seen to be.
+			if link := filepath.Join(dir, entry.Name()); entry.Type()&fs.ModeSymlink != 0 && isProgram(link) {
+				paths = append(paths, link)
+			}
+		}
 	}
 	return slices.DeleteFunc(paths, func(path string) bool {
 		resolved, _ := fspath.Follow(path)
 		return !filepath.IsAbs(path) || fspath.Within(resolved, userHome) || resolved == os.TempDir()
 	})
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
 // installation returns what belongs with a folder on PATH. Its parent may be

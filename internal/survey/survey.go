@@ -22,13 +22,14 @@ type Finding struct {
 	Path string
 	Kind policy.Kind
 	Info fs.FileInfo
-	// Inner says that it lies directly in a protected folder, which covers it.
+	// Inner says that it lies in a protected folder, which covers it.
 	Inner bool
 }
 
 // Same reports whether two findings are of the same file, unchanged.
 func (f Finding) Same(other Finding) bool {
 	return f.Path == other.Path && f.Kind == other.Kind && os.SameFile(f.Info, other.Info) && f.Info.Mode() == other.Info.Mode() &&
+		HasOtherNames(f.Info) == HasOtherNames(other.Info) &&
 		(f.Info.IsDir() || f.Info.Size() == other.Info.Size() && f.Info.ModTime().Equal(other.Info.ModTime()))
 }
 
@@ -43,6 +44,9 @@ type Survey struct {
 	changed bool
 	found   []Finding
 }
+
+// deepestInner is how far into a protected folder its files are noted. ~/.vscode holds whole programs.
+const deepestInner = 4
 
 type folder struct {
 	path      string
@@ -109,7 +113,21 @@ func (f *folder) looksChanged() bool {
 	if err != nil || !info.ModTime().Equal(f.info.ModTime()) || info.Mode() != f.info.Mode() || f.listed.Sub(info.ModTime()) < tick {
 		return true
 	}
+	return f.findingsChanged()
+}
+
+// Doubt makes the next Refresh look at each finding itself. The kernel tells a folder nothing of a write through a hard link elsewhere.
+func (s *Survey) Doubt() {
+	for _, finding := range s.found {
+		if f := s.folders[filepath.Dir(finding.Path)]; f != nil && f.found != nil && f.found[0].Path == finding.Path && f.findingsChanged() {
+			s.dirty[f] = true
+		}
+	}
+}
+
+func (f *folder) findingsChanged() bool {
 	return slices.ContainsFunc(f.found, func(before Finding) bool {
+		var err error
 		now := before
 		now.Info, err = os.Lstat(before.Path)
 		return err != nil || !now.Same(before)
@@ -163,7 +181,8 @@ func (s *Survey) list(f *folder) {
 			kind, protected = policy.Protected, f.protected+1
 		}
 		enter := entry.IsDir() && kind <= policy.Protected && !skipped(f.path, entry.Name())
-		note := kind != policy.Open && protected <= 2 || entry.Name() == ".git" && f.protected == 0
+		sample := protected > 1 && filepath.Ext(path) == ".sample"
+		note := kind != policy.Open && protected <= deepestInner && !sample || entry.Name() == ".git" && f.protected == 0
 		if !enter && !note {
 			continue
 		}
@@ -172,7 +191,7 @@ func (s *Survey) list(f *folder) {
 			continue
 		}
 		if note {
-			found = append(found, Finding{path, kind, info, protected == 2})
+			found = append(found, Finding{path, kind, info, protected > 1})
 		}
 		if enter {
 			children = append(children, entry.Name())
@@ -197,5 +216,5 @@ func skipped(parent, name string) bool {
 	case "mod":
 		return filepath.Base(parent) == "pkg"
 	}
-	return policy.GitStorage(name) && strings.Contains(filepath.ToSlash(parent)+"/", "/.git/")
+	return policy.GitStorage(name) && policy.IsGitDir(parent)
 }

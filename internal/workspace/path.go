@@ -159,7 +159,7 @@ func (w *Workspace) CheckWrite(p Path) error {
 	}
 	paths := w.Policy()
 	for _, path := range []string{p.abs, p.given} {
-		if paths.Protects(path) {
+		if paths.Protects(path) || paths.IsHook(path) {
 			return policy.Protected.Refuse(p.String(), path)
 		}
 	}

@@ -31,7 +31,8 @@ func TestSecretAndDeniedFilesAreKeptFromEveryTool(t *testing.T) {
 func TestWhatOtherProgramsExecuteCanBeReadButNotWritten(t *testing.T) {
 	r := newRig(t, tree{".git/config": "old", ".vscode/tasks.json": "old"})
 	r.must(os.Symlink(".git", r.Path("alias")))
-	for _, path := range []string{".git/config", "alias/config", ".git/hooks/pre-commit", ".vscode/tasks.json", "new/.mcp.json", "sub/.git"} {
+	r.must(os.Symlink("../scripts", r.Path(".git/hooks")))
+	for _, path := range []string{"scripts/pre-push", "HEAD", ".git/config", "alias/config", ".git/hooks/pre-commit", ".vscode/tasks.json", "new/.mcp.json", "sub/.git"} {
 		r.Fails("write_file", args{"path": path, "content": "new", "mode": "overwrite"}, "Policy: ", "tieline allow protected")
 	}
 	r.Fails("edit_file", args{"path": ".git/config", "edits": args{"old_text": "old", "new_text": "new"}}, "Policy: ")

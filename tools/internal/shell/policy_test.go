@@ -163,6 +163,15 @@ func TestKnownSecretsReachNoReplyAndNoLog(t *testing.T) {
 	}
 }
 
+func TestACommandCannotBlankItselfOutOfTheAuditLog(t *testing.T) {
+	r := newRig(t)
+	r.WriteFile("a.env", `API_TOKEN="touch 5ecret-th1ng"`)
+	r.equal(r.run("echo touch 5ecret-th1ng"), "exit 0\n[redacted]")
+	if entries, _ := audit.Recent(r.Home.State, audit.Filter{Text: "echo touch 5ecret-th1ng"}, 1); len(entries) != 1 {
+		t.Error("the command is not in the log")
+	}
+}
+
 func TestACustomShellTakesNothingOutsideFromTheCaller(t *testing.T) {
 	sandboxtest.Need(t, "auto")
 	r := newRig(t, func(c *config.Config) {
