@@ -78,6 +78,29 @@ func BenchmarkSandboxedTrue(b *testing.B) {
 	tieline := caller(b, agent, "exec_command", args{"cmd": "true"}, `"exit 0`)
 	tieline()
 	bare := append(bareCommandLine(b, agent), bash, "-c", "true")
+	ms := medians(b, tieline,
+		func() { must(l.command(bare[0], bare[1:]...).CombinedOutput()) },
+		func() { must(l.command(bash, "-c", "true").CombinedOutput()) })
+	b.ReportMetric(ms[0], "ms")
+	b.ReportMetric(ms[1], "ms-floor")
+	b.ReportMetric(ms[0]/ms[1], "×floor")
+	b.ReportMetric(ms[0]/ms[2], "×shell")
+}
+
+// The first command of a workspace, and the first after a change to what is covered, also start a sandbox.
+func BenchmarkNewSandbox(b *testing.B) {
+	sandboxtest.Need(b, "bubblewrap")
+	l, bash := newLaptop(b), testenv.Need(b, "bash")
+	l.run("git", "init", "-q")
+	agent := l.serveStdio()
+	run, secret := caller(b, agent, "exec_command", args{"cmd": "true"}, `"exit 0`), "A=1"
+	tieline := func() {
+		secret += "1"
+		l.write(".env", secret)
+		run()
+	}
+	tieline()
+	bare := append(bareCommandLine(b, agent), bash, "-c", "true")
 	compare(b, tieline, func() { must(l.command(bare[0], bare[1:]...).CombinedOutput()) })
 }
 
@@ -95,7 +118,9 @@ func bareCommandLine(b *testing.B, agent *process) (bare []string) {
 			argv = argv[2:]
 		case "--bind-fd", "--ro-bind-fd", "--ro-bind-data":
 			source := argv[2]
-			if source == "/tmp" || strings.HasPrefix(source, "/run/tieline/") {
+			if strings.HasPrefix(source, "/run/tieline/pins/") {
+				source = agent.Dir
+			} else if source == "/tmp" || strings.HasPrefix(source, "/run/tieline/") {
 				source = b.TempDir()
 			}
 			if flag == "--ro-bind-data" {

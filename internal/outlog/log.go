@@ -12,12 +12,15 @@
 package outlog
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"sync"
+
+	"github.com/tieline/tieline/internal/plain"
 )
 
 const (
@@ -61,6 +64,18 @@ func (l *Log) Write(p []byte) (int, error) {
 		rest = rest[n:]
 	}
 	return len(p), nil
+}
+
+// Erase overwrites the last n bytes with a control character that is no part of any text.
+func (l *Log) Erase(n int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for offset := max(l.layout.size-int64(n), l.layout.floor); offset < l.layout.size; {
+		at, room := l.layout.locate(offset)
+		blanks := bytes.Repeat([]byte{plain.Nothing}, int(min(room, l.layout.size-offset)))
+		_, _ = l.data.WriteAt(blanks, at) // a failing disk also fails the write that follows
+		offset += int64(len(blanks))
+	}
 }
 
 // append writes a first part of p and then counts it, so that readers never see what is not there.

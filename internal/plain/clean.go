@@ -13,6 +13,9 @@ import (
 	"github.com/charmbracelet/x/ansi/parser" // not its parent, whose width tables take 30 ms to start
 )
 
+// Nothing is a byte that leaves no trace in the text: ASCII's "shift in".
+const Nothing = '\x0f'
+
 // Options adjust [Clean].
 type Options struct {
 	// Color keeps the escape codes that set colours.
@@ -78,7 +81,7 @@ func (c *cleaner) step(raw []byte) int {
 	case b == '\b':
 		_, size := utf8.DecodeLastRune(c.text[c.lineStart:])
 		c.truncate(len(c.text) - size)
-	case b != '\a' && b != '\x0e' && b != '\x0f': // a bell, and shifts of the character set
+	case b != '\a' && b != '\x0e' && b != Nothing: // a bell, and shifts of the character set
 		c.printHex(b)
 	}
 	return 1

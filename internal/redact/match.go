@@ -22,11 +22,8 @@ type matcher struct {
 	own     map[uint32]string   // the prefixes of Tieline's credentials, likewise
 }
 
-// A hit is a place where a secret is, or may turn out to be.
-type hit struct {
-	start, end int  // equal if no secret is complete
-	open       bool // the text ends inside what may be a secret, or a longer one
-}
+// A hit is a place where a secret is.
+type hit struct{ start, end int }
 
 func newMatcher(secrets []string) *matcher {
 	m := &matcher{secrets: map[uint32][]string{}, own: map[uint32]string{}}
@@ -72,12 +69,6 @@ func (m *matcher) next(b []byte, from int) hit {
 			}
 		}
 	}
-	// The start of a secret that the text cuts short may lie between the last sample and the end.
-	for i = max(from, i-gram+1); i+gram <= len(b); i++ {
-		if h, ok := m.at(b, i); ok {
-			return h
-		}
-	}
 	return hit{start: len(b), end: len(b)}
 }
 
@@ -101,15 +92,11 @@ func (m *matcher) at(b []byte, start int) (h hit, ok bool) {
 	b = b[start:]
 	first, length := binary.LittleEndian.Uint32(b), 0
 	for _, s := range m.secrets[first] {
-		switch {
-		case !agree(b, s):
-		case len(b) < len(s):
-			h.open = true
-		default:
+		if hasPrefix(b, s) {
 			length = max(length, len(s))
 		}
 	}
-	if prefix, ok := m.own[first]; ok && agree(b, prefix) {
+	if prefix, ok := m.own[first]; ok && hasPrefix(b, prefix) {
 		n := ownPrefixLen
 		for n < min(len(b), maxSecret) && isTokenByte(b[n]) {
 			n++
@@ -117,16 +104,10 @@ func (m *matcher) at(b []byte, start int) (h hit, ok bool) {
 		if n >= ownMinLen {
 			length = max(length, n)
 		}
-		h.open = h.open || n >= len(b) && n < maxSecret
 	}
-	h.start, h.end = start, start+length
-	return h, h.open || length > 0
+	return hit{start, start + length}, length > 0
 }
 
-// agree reports whether b and s are the same for as far as both go.
-func agree(b []byte, s string) bool {
-	n := min(len(b), len(s))
-	return string(b[:n]) == s[:n]
-}
+func hasPrefix(b []byte, s string) bool { return len(b) >= len(s) && string(b[:len(s)]) == s }
 
 func isTokenByte(c byte) bool { return classOf(c) != other || c == '_' || c == '.' || c == '-' }

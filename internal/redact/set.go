@@ -17,7 +17,7 @@ const (
 	marker = "[redacted]"
 
 	minSecret  = 8
-	maxSecret  = 1024 // a longer one is kept in pieces, which bounds what a stream holds back
+	maxSecret  = 1024 // a longer one is kept in pieces, which bounds what a stream remembers
 	maxSecrets = 2048
 )
 
@@ -79,9 +79,6 @@ func (s *Set) String(text string) string {
 	var out []byte
 	m, b, done := s.matcher(), []byte(text), 0
 	for h := m.next(b, 0); h.start < len(b); h = m.next(b, h.start+1) {
-		if h.end == h.start {
-			continue
-		}
 		if out == nil || h.start > done {
 			out = append(append(out, text[done:h.start]...), marker...)
 		}

@@ -31,16 +31,17 @@ func setOf(secrets ...string) *Set {
 	return s
 }
 
+type buffer struct{ bytes.Buffer }
+
+func (b *buffer) Erase(n int) { b.Truncate(b.Len() - n) }
+
 func streamed(t interface{ Fatal(...any) }, s *Set, chunks ...string) string {
-	var out strings.Builder
+	var out buffer
 	w := s.Writer(&out)
 	for _, chunk := range chunks {
 		if n, err := io.WriteString(w, chunk); n != len(chunk) || err != nil {
 			t.Fatal(n, err)
 		}
-	}
-	if err := w.Close(); err != nil {
-		t.Fatal(err)
 	}
 	return out.String()
 }
@@ -76,9 +77,6 @@ func TestASecretIsCaughtWhereverItIsSplit(t *testing.T) {
 		for _, pad := range []string{" ", strings.Repeat(" ", 3*maxSecret)} {
 			for i := range len(secret) + 1 {
 				want := pad + marker + pad
-				if i < gram {
-					want = pad + secret[:i] + marker + pad
-				}
 				if got := streamed(t, setOf(fake), pad+secret[:i], secret[i:]+pad); got != want {
 					t.Errorf("%s split at %d: %q", secret, i, strings.TrimSpace(got))
 				}
@@ -87,10 +85,10 @@ func TestASecretIsCaughtWhereverItIsSplit(t *testing.T) {
 	}
 }
 
-// slowly redacts in the plainest way. Of a secret that begins just before a cut, the bytes up to the cut stay.
-func slowly(text string, secrets []string, cuts []int) string {
+// slowly redacts in the plainest way.
+func slowly(text string, secrets []string) string {
 	own := regexp.MustCompile(`^tl(rs|mk|ap|ct|ht)1_[\w.-]{20,}`)
-	hidden, shown := make([]bool, len(text)), 0
+	hidden := make([]bool, len(text))
 	for i := range text {
 		if text[i] == ' ' { // begins no secret here
 			continue
@@ -101,12 +99,7 @@ func slowly(text string, secrets []string, cuts []int) string {
 				n = max(n, len(s))
 			}
 		}
-		for _, cut := range cuts {
-			if cut > i && cut < i+gram {
-				shown = max(shown, cut)
-			}
-		}
-		for j := max(i, shown); j < i+n; j++ {
+		for j := i; j < i+n; j++ {
 			hidden[j] = true
 		}
 	}
@@ -129,7 +122,7 @@ func TestAgreesWithThePlainestSearch(t *testing.T) {
 		piece := rapid.OneOf(rapid.SampledFrom(secrets), rapid.StringMatching(`[ab ]{0,9}`),
 			rapid.SampledFrom([]string{" " + fakeOwn + " ", "tlrs1_", strings.Repeat(" ", maxSecret+1)}))
 		text := strings.Join(rapid.SliceOfN(piece, 0, 20).Draw(t, "text"), "")
-		s, want := setOf(secrets...), slowly(text, secrets, nil)
+		s, want := setOf(secrets...), slowly(text, secrets)
 		if got := s.String(text); got != want {
 			t.Fatalf("String gave %q, want %q", got, want)
 		}
@@ -142,12 +135,17 @@ func TestAgreesWithThePlainestSearch(t *testing.T) {
 			for _, cut := range append(cuts, len(text)) {
 				chunks, from = append(chunks, text[from:cut]), cut
 			}
-			// A stream shows at least what String does, and at most also the starts that it could not yet know.
-			got, most := streamed(t, s, chunks...), slowly(text, secrets, cuts)
-			if !isWithin(want, got) || !isWithin(got, most) {
-				t.Fatalf("streaming %q gave %q, want between %q and %q", chunks, got, want, most)
+			// A short secret can be marked before the longer one that holds it is complete, whose start then stays.
+			if got := streamed(t, s, chunks...); got != want && (!nested(secrets) && !strings.Contains(text, "tlrs1_") || !isWithin(want, got) || s.String(got) != got) {
+				t.Fatalf("streaming %q gave %q, want %q", chunks, got, want)
 			}
 		}
+	})
+}
+
+func nested(secrets []string) bool {
+	return slices.ContainsFunc(secrets, func(outer string) bool {
+		return slices.ContainsFunc(secrets, func(inner string) bool { return strings.Contains(outer[1:len(outer)-1], inner) })
 	})
 }
 
@@ -164,26 +162,15 @@ func isWithin(a, b string) bool {
 	return true
 }
 
-func TestOnlyTheStartOfASecretIsHeldBack(t *testing.T) {
-	var out strings.Builder
+func TestAGuessAtTheStartOfASecretIsPassedOnLikeAnyText(t *testing.T) {
+	var out buffer
 	s := setOf(fake)
 	w := s.Writer(&out)
-	step := func(write, want string) {
-		t.Helper()
-		out.Reset()
-		fmt.Fprint(w, write)
-		if out.String() != want {
-			t.Errorf("after %q came %q, want %q", write, out.String(), want)
+	for _, step := range [][2]string{{"a fake-sec", "a fake-sec"}, {"ret-0001 ", "a [redacted] "}, {"fake-added-later", "a [redacted] [redacted]"}} {
+		if fmt.Fprint(w, step[0]); out.String() != step[1] {
+			t.Errorf("after %q there is %q, want %q", step[0], out.String(), step[1])
 		}
-	}
-	step("Password: ", "Password: ")
-	step("a fak", "a fak")
-	step("ir, a fake", "ir, a ")
-	step(" one", "fake one")
-	s.Add("fake-added-later")
-	step(" fake-added-later fake-sec", " [redacted] ")
-	if err := w.Close(); err != nil || !strings.HasSuffix(out.String(), " fake-sec") {
-		t.Errorf("after Close: %q, %v", out.String(), err)
+		s.Add("fake-added-later")
 	}
 }
 
@@ -191,12 +178,17 @@ type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
+func (writerFunc) Erase(int) {}
+
+func discard(p []byte) (int, error) { return len(p), nil }
+
 func TestCleanOutputIsNotCopied(t *testing.T) {
 	chunk, same := bytes.Repeat([]byte("nothing to see\n"), 1000), 0
 	w := setOf(fake).Writer(writerFunc(func(p []byte) (int, error) {
-		if &p[0] == &chunk[0] && len(p) == len(chunk) {
-			same++
+		if &p[0] != &chunk[maxSecret] {
+			return len(p), nil
 		}
+		same++
 		return len(p), io.ErrClosedPipe
 	}))
 	for range 3 {
@@ -205,7 +197,7 @@ func TestCleanOutputIsNotCopied(t *testing.T) {
 		}
 	}
 	if same != 3 {
-		t.Errorf("%d of 3 chunks were passed on as they were", same)
+		t.Errorf("%d of 3 chunks were passed on as they were, past the seam", same)
 	}
 }
 
@@ -257,7 +249,7 @@ func BenchmarkWriter(b *testing.B) {
 	for name, chunk := range map[string][]byte{"source": bytes.Repeat(source, 100)[:256<<10], "noise": noise} {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(chunk)))
-			w := s.Writer(io.Discard)
+			w := s.Writer(writerFunc(discard))
 			for b.Loop() {
 				_, _ = w.Write(chunk)
 			}
@@ -265,9 +257,8 @@ func BenchmarkWriter(b *testing.B) {
 	}
 	b.Run("short stream", func(b *testing.B) {
 		for b.Loop() {
-			w := s.Writer(io.Discard)
+			w := s.Writer(writerFunc(discard))
 			_, _ = w.Write(source[:20])
-			_ = w.Close()
 		}
 	})
 	b.Run("String", func(b *testing.B) {

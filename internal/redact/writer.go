@@ -1,103 +1,67 @@
 package redact
 
-import (
-	"io"
-	"sync"
-)
+import "io"
 
-// Writer returns a stream that redacts what it passes to w, however secrets are split across writes.
+// A Log is where a stream goes.
+type Log interface {
+	io.Writer
+	// Erase blanks the last n bytes written.
+	Erase(n int)
+}
+
+// Writer returns a stream that redacts what it passes to log, however secrets
+// are split across writes. It is not safe for concurrent use.
 //
-// It holds back only a tail of four or more bytes that is the start of a secret, so prompts
-// are not delayed. The price is that a secret split within its first three bytes shows those.
-// Close passes on what is held, and leaves w open.
-func (s *Set) Writer(w io.Writer) io.WriteCloser { return &writer{set: s, dst: w} }
+// Nothing is held back: when a secret turns out to have begun in an earlier write,
+// its start is erased. Holding back what looks like the start of a secret would
+// tell a caller whether a guess at it was right, and so give it away a byte at a time.
+func (s *Set) Writer(log Log) io.Writer { return &writer{set: s, log: log} }
 
 type writer struct {
 	set *Set
-	dst io.Writer
+	log Log
 
-	mu     sync.Mutex
-	tail   []byte // the end of the stream, from the first byte at which a secret may yet begin
-	done   int    // how much of tail has been passed on or redacted
-	marked bool   // the last thing passed on was a marker
+	tail   []byte // the end of the stream as it came, long enough for any secret
+	plain  int    // how many bytes have been passed on since the last marker
+	marked bool   // there has been a marker
 }
 
 func (w *writer) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	m := w.set.matcher()
-	text, err := w.join(m, p)
-	if err == nil {
-		err = w.pass(m, text, false)
+	// Only the seam is copied. After it, p is its own tail.
+	seam, old := min(len(p), maxSecret), len(w.tail)
+	text := append(w.tail, p[:seam]...) //nolint:gocritic // it becomes the tail again below
+	err := w.pass(text, old)
+	if w.tail = text; err == nil && seam < len(p) {
+		text, err = p, w.pass(p, seam)
 	}
-	if err != nil {
-		return 0, err
-	}
-	return len(p), nil
+	w.tail = append(w.tail[:0], text[max(0, len(text)-maxSecret):]...)
+	return len(p), err
 }
 
-func (w *writer) Close() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.done == len(w.tail) {
-		return nil
-	}
-	return w.pass(w.set.matcher(), w.tail, true)
-}
-
-// join returns the tail followed by p. To spare copying a large p, it first looks at the seam
-// alone: if no secret begins in the tail, it passes the tail on and returns p itself.
-func (w *writer) join(m *matcher, p []byte) ([]byte, error) {
-	n := len(w.tail)
-	if n == 0 {
-		return p, nil
-	}
-	w.tail = append(w.tail, p[:min(len(p), maxSecret)]...)
-	if len(p) <= maxSecret {
-		return w.tail, nil
-	}
-	if m.next(w.tail, 0).start < n {
-		return append(w.tail, p[maxSecret:]...), nil
-	}
-	held := w.tail[w.done:n]
-	w.done, w.marked = 0, w.marked && len(held) == 0
-	return p, w.send(held)
-}
-
-// pass sends text from w.done on, up to where a secret may be under way, and keeps the new tail.
-func (w *writer) pass(m *matcher, text []byte, last bool) error {
+// pass sends text on, but for its first done bytes, which have been.
+func (w *writer) pass(text []byte, done int) error {
 	var out []byte // stays nil, and text uncopied, while there is no secret
-	hold := len(text)
+	m := w.set.matcher()
 	for h := m.next(text, 0); h.start < len(text); h = m.next(text, h.start+1) {
-		if h.end > max(h.start, w.done) {
-			if h.start > w.done || !w.marked {
-				out = append(append(out, text[w.done:max(w.done, h.start)]...), marker...)
-			}
-			w.done, w.marked = h.end, true
+		switch early := min(done-h.start, w.plain); {
+		case h.end <= done:
+			continue
+		case h.start > done:
+			out, w.plain = append(out, text[done:h.start]...), w.plain+h.start-done
+		case early > 0:
+			w.log.Erase(early)
+			w.plain -= early
 		}
-		if h.open && !last {
-			hold = h.start
-			break
+		if w.plain > 0 || !w.marked {
+			out = append(out, marker...)
 		}
+		done, w.plain, w.marked = h.end, 0, true
 	}
-	if hold > w.done {
-		if out == nil {
-			out = text[w.done:hold]
-		} else {
-			out = append(out, text[w.done:hold]...)
-		}
-		w.done, w.marked = hold, false
+	if w.plain += len(text) - done; out == nil {
+		out = text[done:]
+	} else {
+		out = append(out, text[done:]...)
 	}
-	err := w.send(out) // before the tail, which out may share, is overwritten
-	keep := max(0, min(hold, len(text)-(gram-1)))
-	w.tail, w.done = append(w.tail[:0], text[keep:]...), w.done-keep
-	return err
-}
-
-func (w *writer) send(p []byte) error {
-	if len(p) == 0 {
-		return nil
-	}
-	_, err := w.dst.Write(p)
+	_, err := w.log.Write(out)
 	return err
 }

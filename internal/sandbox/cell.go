@@ -34,6 +34,7 @@ type cell struct {
 	mu       sync.Mutex
 	config   *config.Config
 	survey   *survey.Survey
+	tops     []string
 	surveyed time.Time
 	found    []survey.Finding
 	planned  time.Time // zero once the findings have changed
@@ -92,14 +93,14 @@ func (c *cell) reset(w *workspace.Workspace) error {
 	} else if err := errors.Join(c.scratch.prepare(), os.MkdirAll(c.set.Home.Config, 0o700)); err != nil { // only what exists can be covered
 		return err
 	}
-	var tops []string
+	c.tops = nil
 	for _, area := range w.Areas() {
-		tops = append(tops, area.Path)
+		c.tops = append(c.tops, area.Path)
 		if own := linkedGitDir(area.Path, w); own != "" {
-			tops = append(tops, own)
+			c.tops = append(c.tops, own)
 		}
 	}
-	c.config, c.survey = w.Config(), survey.New(w.Policy(), tops)
+	c.config, c.survey = w.Config(), survey.New(w.Policy(), c.tops)
 	c.found, c.surveyed, c.planned = nil, time.Time{}, time.Time{}
 	return nil
 }

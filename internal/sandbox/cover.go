@@ -55,7 +55,7 @@ func (p *plan) cover(w *workspace.Workspace, found []survey.Finding) error {
 func (p *plan) coverOne(path string, kind policy.Kind, pin bool) {
 	resolved, _, err := fspath.Trace(path)
 	outer := p.at(resolved)
-	if err != nil || outer.access < read || resolved != path && slices.Contains(p.areas, resolved) {
+	if err != nil || outer.access < read || resolved != path && (slices.Contains(p.areas, resolved) || !fspath.WithinAny(p.areas, resolved)) {
 		return
 	}
 	switch {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tieline/tieline/internal/fspath"
 	"github.com/tieline/tieline/internal/policy"
 	"github.com/tieline/tieline/internal/survey"
 )
@@ -30,7 +31,9 @@ func (c *cell) refresh(ctx context.Context) error {
 		switch {
 		case known && c.found[i].Same(f):
 		case f.Kind == policy.Secret:
-			c.set.OnSecret(policy.ReadSmall(f.Path))
+			if p, err := fspath.Follow(f.Path); err == nil && fspath.WithinAny(c.tops, p) { // a command may have made the link
+				c.set.OnSecret(policy.ReadSmall(p))
+			}
 		case !watching || f.Kind != policy.Protected && f.Kind != policy.Credentials: // a new ~/.ssh can hold authorized_keys
 		case survey.HasOtherNames(f.Info) || !harmless(f) && !c.covered(f):
 			c.set.OnPlanted(f.Path)

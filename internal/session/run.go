@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"io"
 	"time"
 
 	"github.com/tieline/tieline/internal/outlog"
@@ -39,9 +38,8 @@ type Command struct {
 
 // A command is the parts of a session that only a command has.
 type command struct {
-	tree   *proc.Tree
-	input  *input
-	output io.WriteCloser
+	tree  *proc.Tree
+	input *input
 }
 
 // Start runs a command, unless as many as the limit allows are running.
@@ -74,7 +72,7 @@ func (s *Session) start(c Command) error {
 	if err != nil {
 		return err
 	}
-	s.command.Store(&command{tree, newInput(tree.Stdin, c.Stdin, c.KeepStdin), out})
+	s.command.Store(&command{tree, newInput(tree.Stdin, c.Stdin, c.KeepStdin)})
 	s.record.Mark, s.record.Verbatim = tree.Mark, false
 	if c.Into != nil {
 		s.record.Label = s.store.tidyLabel(c.Label)
@@ -114,7 +112,6 @@ func (s *Session) supervise(c Command) {
 		}
 	}
 	cmd.tree.Close()
-	cmd.output.Close()
 	cmd.input.wait()
 	c.Release()
 	s.setState(state, code, true)

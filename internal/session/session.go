@@ -173,6 +173,8 @@ func (s output) Write(p []byte) (int, error) {
 	return s.log.Write(p)
 }
 
+func (s output) Erase(n int) { s.log.Erase(n) }
+
 // setState records a new state. With ended, the session is over and its slot is free.
 func (s *Session) setState(state State, exitCode int, ended bool) {
 	s.mu.Lock()

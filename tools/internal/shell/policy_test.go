@@ -153,7 +153,7 @@ func TestKnownSecretsReachNoReplyAndNoLog(t *testing.T) {
 	logs := 0
 	err := filepath.WalkDir(r.Home.State, func(path string, _ fs.DirEntry, err error) error {
 		content, _ := os.ReadFile(path)
-		if logs += strings.Count(string(content), "[redacted]"); strings.Contains(string(content), inEnv) || strings.Contains(string(content), inFile) {
+		if logs += strings.Count(string(content), "[redacted]"); strings.Contains(string(content), inEnv[:9]) || strings.Contains(string(content), inFile) {
 			t.Errorf("%s holds a secret", path)
 		}
 		return err
