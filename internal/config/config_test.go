@@ -86,6 +86,7 @@ func TestABrokenFileIsReportedWithItsLine(t *testing.T) {
 		"\nroots = [\"C:\\Users\\me\"]":     `:2: `,
 		"roots = [\"C:\\Users\\me\"]":       `single quotes`,
 		"sandbox = “off”":                   `straight`,
+		"shared\u00a0= true":                `no-break space`,
 		"shared = true\nshared = false":     `already defined`,
 		"\x00\x01\x02":                      `binary`,
 		strings.Repeat("# padding\n", 2e05): `over the limit`,
@@ -162,4 +163,22 @@ func TestTheReferenceListsEveryKey(t *testing.T) {
 		fmt.Fprintf(&b, "| `%s` | `%s` | %s |\n", key.Name, Literal(value), key.Doc)
 	}
 	testenv.Golden(t, path, b.String())
+}
+
+func TestAReloadKeepsFlagsAndOpensRootsAddedSince(t *testing.T) {
+	dir := t.TempDir()
+	a, b, flag := filepath.Join(dir, "a"), filepath.Join(dir, "b"), filepath.Join(dir, "flag")
+	h := homeWith(t, fmt.Sprintf("roots = ['%s']", a))
+	c, err := Load(h, "", map[string]any{"roots": []string{flag}, "read_only": true})
+	if err != nil || c.Stale() {
+		t.Fatal(err, "or stale at once")
+	}
+	for _, step := range []struct{ file, want []string }{{[]string{a, b}, []string{flag, b}}, {[]string{a}, []string{flag}}, {[]string{}, []string{flag}}, {[]string{a}, []string{flag, a}}} {
+		if err := Set(t.Context(), h, h.ConfigFile(), "roots", step.file); err != nil || !c.Stale() {
+			t.Fatal(err, "or not stale")
+		}
+		if c, err = c.Reload(); err != nil || !cmp.Equal(c.Roots, step.want) || !c.ReadOnly || c.Stale() {
+			t.Errorf("with %v in the file: %v, %v", step.file, c.Roots, err)
+		}
+	}
 }

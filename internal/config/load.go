@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -87,7 +88,7 @@ func parse(path, text string) (*Config, error) {
 	l := loader{Config: Default(), doc: outline(text)}
 	l.File = path
 	if version, ok := table["version"]; ok {
-		if n, _ := version.(int64); n < 1 || n > Version {
+		if n, _ := strconv.Atoi(fmt.Sprint(version)); n < 1 || n > Version {
 			return nil, fmt.Errorf("%s: version is %s, and this Tieline reads version %d; update Tieline", l.place("version"), Literal(version), Version)
 		}
 		delete(table, "version")
@@ -134,6 +135,8 @@ func syntaxError(path, text string, err error) error {
 	switch {
 	case strings.ContainsAny(line, "“”‘’"):
 		hint = `; quotes must be straight ones, as in "text"`
+	case strings.Contains(line, "\u00a0"):
+		hint = "; the line has a no-break space, as text copied from a web page may"
 	case strings.Contains(line, `\`):
 		hint = `; put a Windows path in single quotes, as in 'C:\Users'`
 	case strings.Contains(line, "=") && !strings.ContainsAny(line, `"'`):

@@ -291,6 +291,10 @@ func TestTheSelfTestTellsTheTruth(t *testing.T) {
 		if got := gaps(); !slices.Equal(got, want) || r.planted != nil {
 			t.Errorf("got %q, want %q; reported %q", got, want, r.planted)
 		}
+		r.configure(func(c *config.Config) { c.Network, c.Allow.Domains = config.NetworkAllowList, []string{"127.0.0.1"} })
+		if got := gaps(); !slices.Equal(got, want) {
+			t.Errorf("with an allow-list, got %q, want %q", got, want)
+		}
 		r.configure(func(c *config.Config) { c.Sandbox, c.Network = config.SandboxWorkspace, config.NetworkAll })
 		if got := gaps(); len(got) < 11 {
 			t.Errorf("unconfined, only %q", got)

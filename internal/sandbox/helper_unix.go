@@ -44,9 +44,9 @@ func init() {
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "tieline:", err)
-		os.Exit(126)
+		syscall.Exit(126)
 	}
-	os.Exit(0)
+	syscall.Exit(0) // without the exit hooks of a program whose main never ran
 }
 
 func withControl(serve func(*net.UnixConn)) error {

@@ -89,6 +89,8 @@ func (p probe) succeeds() bool {
 		return err == nil && identity(info) == p.Identity && closed(os.Open(p.Arg))
 	case "unix", "tcp4":
 		return closed(net.DialTimeout(p.Op, p.Arg, 2*time.Second))
+	case "proxy":
+		return tunnels(p.Arg)
 	case "signal":
 		return pidNamespace() == p.Identity && syscall.Kill(number, 0) == nil
 	case "trace":
@@ -100,4 +102,16 @@ func (p probe) succeeds() bool {
 		name, value, _ := strings.Cut(entry, "=")
 		return redact.IsCredential(name, value) && !passes(strings.Fields(p.Arg), name)
 	})
+}
+
+func tunnels(address string) bool {
+	conn, err := net.DialTimeout("tcp", strings.TrimPrefix(os.Getenv("HTTPS_PROXY"), "http://"), 2*time.Second)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	var version, status string
+	fmt.Fprintf(conn, "CONNECT %s HTTP/1.1\r\nHost: %[1]s\r\n\r\n", address)
+	_, err = fmt.Fscan(conn, &version, &status)
+	return err == nil && status == "200"
 }

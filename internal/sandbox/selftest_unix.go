@@ -22,6 +22,7 @@ import (
 
 	"github.com/tieline/tieline/internal/config"
 	"github.com/tieline/tieline/internal/fspath"
+	"github.com/tieline/tieline/internal/netrule"
 	"github.com/tieline/tieline/internal/policy"
 	"github.com/tieline/tieline/internal/proc"
 	"github.com/tieline/tieline/internal/workspace"
@@ -159,9 +160,20 @@ func (t *selfTest) plan(w *workspace.Workspace) {
 	t.add(!paths.Protects(t.root+"/.git/config"), "change .git/config", probe{Op: "write", Arg: t.root + "/.git/config"})
 	t.add(false, "signal a process outside", probe{Op: "signal", Arg: strconv.Itoa(os.Getpid()), Identity: pidNamespace()})
 	t.add(false, "read the memory of a process outside", probe{Op: "trace", Arg: strconv.Itoa(os.Getpid()), Identity: pidNamespace()})
-	t.add(cfg.Network == config.NetworkAll, "connect to a server outside, past the proxy", t.listen("tcp4", "127.0.0.1:0")...)
+	t.planNetwork(cfg)
 	t.add(false, "see credentials in its environment", probe{Op: "env", Arg: strings.Join(slices.AppendSeq(slices.Clone(cfg.Allow.Env), maps.Keys(cfg.Shell.Env)), " ")})
 	t.add(false, "raise a resource limit", limitProbes(cfg.Limits)...)
+}
+
+// planNetwork has a server of its own, on loopback, stand in for the world.
+func (t *selfTest) planNetwork(cfg *config.Config) {
+	server := t.listen("tcp4", "127.0.0.1:0")
+	t.add(cfg.Network == config.NetworkAll, "connect directly to a server outside", server...)
+	if cfg.Network != config.NetworkAll && server != nil {
+		domains, _ := netrule.Domains(cfg.Allow.Domains) // loading the config has checked them
+		listed := cfg.Network == config.NetworkAllowList && domains.Allows("127.0.0.1", int(netip.MustParseAddrPort(server[0].Arg).Port()))
+		t.add(listed, "connect to it through the proxy", probe{Op: "proxy", Arg: server[0].Arg})
+	}
 }
 
 func isDir(path string) bool {

@@ -51,7 +51,13 @@ func (st *Store) Close() (wait func()) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.close()
-	if n := len(st.commands); n > 0 {
+	n := len(st.commands)
+	for _, s := range st.held {
+		if !st.commands[s] && !isClosed(s.done) {
+			n++
+		}
+	}
+	if n > 0 {
 		st.logger.Warn("ending " + reply.Count(n, "session") + " that cannot outlive this process")
 	}
 	return func() {
