@@ -107,9 +107,9 @@ func (c *cell) reset(w *workspace.Workspace) error {
 
 // prepare makes the current box one that fits the workspace as it is now.
 func (c *cell) prepare(ctx context.Context, w *workspace.Workspace, b backend) error {
-	// A tree that changes while its sandbox starts may have moved a file from under its cover, so a start is followed by another look.
+	// A start fails if something that was to be covered has gone meanwhile, which deserves another look.
 	var failure error
-	for range 5 {
+	for range 3 {
 		if err := c.refresh(ctx); err != nil {
 			return err
 		}
@@ -124,15 +124,13 @@ func (c *cell) prepare(ctx context.Context, w *workspace.Workspace, b backend) e
 		if err := c.connect(w.Config(), b); err != nil {
 			return unavailable(err.Error())
 		}
-		if c.planned = time.Now(); live && c.current.network == c.network && c.current.plan.same(p) {
+		if failure = nil; !live || c.current.network != c.network || !c.current.plan.same(p) {
+			failure = c.replace(p, b)
+		}
+		if failure == nil {
+			c.planned = time.Now()
 			return nil
 		}
-		if failure = c.replace(p, b); failure != nil {
-			c.planned = time.Time{}
-		}
-	}
-	if failure == nil {
-		return errors.New("the command did not run: files that the sandbox must cover kept changing while it started; try again")
 	}
 	return fmt.Errorf("the command did not run, because its sandbox did not start: %w", failure)
 }

@@ -197,3 +197,9 @@ func TestMoreCoversThanTheLimitOnOpenFiles(t *testing.T) {
 	}
 	r.stops("grep -q private *.env")
 }
+
+func TestCommandsStartWhileAnotherKeepsMakingRepositories(t *testing.T) {
+	r := newRig(t, bwrapNow)
+	r.works("(for i in $(seq 60); do git init -q r$i; sleep 0.01; done; touch done) >/dev/null 2>&1 &")
+	testenv.Eventually(t, "it is done", func() bool { return r.works("ls done 2>/dev/null; true") != "" })
+}

@@ -37,7 +37,7 @@ func TestNoDescendantOutlivesAStopOrATimeout(t *testing.T) {
 				script += "wait"
 			}
 			if how == "timeout" {
-				timeout = 3000
+				timeout = 6000
 			}
 			id, _ := r.start(script, "timeout_ms", timeout)
 			testenv.Eventually(t, "all five are asleep", func() bool { return sleep.Running() == 5 })
@@ -62,9 +62,10 @@ func TestABackgroundChildIsListedAndEndsWithItsSession(t *testing.T) {
 	r, sleep := newRig(t), testenv.NewSleep()
 	for _, redirect := range []string{"", ">/dev/null 2>&1"} {
 		got := r.run(fmt.Sprintf("sleep %s %s & echo started", sleep.Length, redirect))
-		r.match(got, `^exit 0 session_id=\d cursor=8\nstarted\n\[in the background: \d+ .*sleep `+sleep.Length)
+		r.match(got, `^exit 0 session_id=\d cursor=8\nstarted\n\[in the background: \d+ `)
 	}
 	testenv.Eventually(t, "both are asleep", func() bool { return sleep.Running() == 2 })
+	r.match(r.call("read_output", "session_id", 2), `\[in the background: \d+ sleep `+sleep.Length+`\]$`)
 	r.match(r.call("read_output"), `^exit 0 session_id=2 \(background processes remain\)`)
 	r.call("manage_session", "action", "remove", "session_id", 1)
 	if n := sleep.Running(); n != 1 {

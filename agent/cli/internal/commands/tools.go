@@ -15,7 +15,7 @@ const (
 	// riskyListSize is the size of tools/list past which some clients drop tools without a word.
 	riskyListSize = 40_000
 	// bytesPerToken is what o200k makes of our schemas. The tokenizer itself would double the binary.
-	bytesPerToken = 4.4
+	bytesPerToken = 4.2
 )
 
 type cost struct {
