@@ -200,12 +200,12 @@ func TestCredentialsAreScrubbedInEveryMode(t *testing.T) {
 
 func TestResourceLimitsHoldAndCannotBeRaised(t *testing.T) {
 	each(t, []variant{bwrapNow, landlockNow}, func(t *testing.T, r *rig) {
-		past := []string{"head -c 2M /dev/zero > big", python("bytearray(3 << 30)"), "ulimit -f 4096", "ulimit -Hd unlimited", "ulimit -t 100", "ulimit -u 5001"}
+		past := []string{"head -c 2M /dev/zero > big", python("import mmap; mmap.mmap(-1, 1 << 30, mmap.MAP_PRIVATE)"), "ulimit -f 4096", "ulimit -Hd unlimited", "ulimit -t 100", "ulimit -u 5001"}
 		for _, script := range past {
 			r.works(script)
 		}
 		r.configure(func(c *config.Config) {
-			c.Limits.FileSize, c.Limits.Memory, c.Limits.CPUTime, c.Limits.Processes = 1<<20, 2<<30, 60e9, 5000
+			c.Limits.FileSize, c.Limits.Memory, c.Limits.CPUTime, c.Limits.Processes = 1<<20, 512<<20, 60e9, 5000
 		})
 		r.works("head -c 512K /dev/zero > small && " + python("bytearray(1 << 20)"))
 		for _, script := range past {
