@@ -2,119 +2,102 @@ package workspace
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/tieline/tieline/internal/home"
 )
 
-// Write replaces or creates the file at p in one step, under a lock that all of
-// Tieline's processes share. The file keeps its mode, owner and extended
+// Change alters the files at paths, all of them or none, under locks that all
+// of Tieline's processes share. Files keep their mode, owner and extended
 // attributes, and missing folders are made.
 //
-// content is given the file as it is, or nil if there is none, and returns what
-// it should hold: the reader may draw on old. A nil reader or an error changes
-// nothing. content is called again if another program writes the file meanwhile.
-func (w *Workspace) Write(ctx context.Context, p Path, content func(old *os.File) (io.Reader, error)) error {
-	if err := w.CheckWrite(p); err != nil {
-		return err
+// plan says what becomes of them; if it fails, nothing changes. It is called
+// again, with a new batch, if another program writes one of them meanwhile.
+func (w *Workspace) Change(ctx context.Context, paths []Path, plan func(*Batch) error) error {
+	for _, p := range paths {
+		if err := w.CheckWrite(p); err != nil {
+			return err
+		}
 	}
-	// Files share a fixed number of locks, so that lock files do not pile up.
-	bucket := crc32.ChecksumIEEE([]byte(strings.ToLower(p.abs))) % 64
-	unlock, err := home.Lock(ctx, w.set.home.Path("locks", fmt.Sprintf("edit-%02d", bucket)))
+	unlock, err := w.lock(ctx, paths)
 	if err != nil {
-		return fmt.Errorf("cannot lock %s: %w", p, err)
+		return err
 	}
 	defer unlock()
 	for attempt := 1; ; attempt++ {
-		if err := w.write(p, content); !errors.Is(err, errChanged) || attempt == 3 {
+		if err := w.attempt(ctx, paths, plan); !errors.Is(err, errChanged) || attempt == 3 {
 			return err
 		}
 	}
 }
 
-func (w *Workspace) write(p Path, content func(old *os.File) (io.Reader, error)) error {
-	old, err := w.Open(p)
-	var before fs.FileInfo
-	switch {
-	case err == nil:
-		defer old.Close()
-		if before, err = old.Stat(); err != nil {
-			return p.fail(err)
+// Write is [Workspace.Change] for replacing or creating one file.
+//
+// content is given the file as it is, or nil if there is none, and returns what
+// it should hold: the reader may draw on old. A nil reader changes nothing.
+func (w *Workspace) Write(ctx context.Context, p Path, content func(old *os.File) (io.Reader, error)) error {
+	return w.Change(ctx, []Path{p}, func(b *Batch) error {
+		old, err := b.Open(p)
+		if err != nil {
+			return err
 		}
-	case !errors.Is(err, fs.ErrNotExist):
-		return err
-	}
-	r, err := content(old)
-	if r == nil || err != nil {
-		return err
-	}
-	if before != nil && before.Mode().Perm()&0o222 == 0 {
-		return p.fail(errors.New("is read-only; chmod it first"))
-	}
-	if err := w.commit(p, r, old, before); err != nil {
-		return p.fail(err)
-	}
-	return nil
+		r, err := content(old)
+		if r == nil || err != nil {
+			return err
+		}
+		return b.Put(p, r)
+	})
 }
 
-// commit writes r beside the file and moves it into place.
-func (w *Workspace) commit(p Path, r io.Reader, old *os.File, before fs.FileInfo) error {
-	dir, name, err := w.openParent(p, true)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-
-	temp, mode := ".tieline-"+rand.Text()[:10], fs.FileMode(0o666)
-	if old != nil {
-		mode = 0o600
-	}
-	f, err := dir.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	defer dir.Remove(temp) //nolint:errcheck // gone already, unless the write failed or linked it
-	if err := errors.Join(fill(f, r, old, before), f.Close()); err != nil {
-		return err
-	}
-
-	if old == nil {
-		// A link, unlike a rename, fails if the name was taken meanwhile. Not every file system has them.
-		if dir.Link(temp, name) == nil {
-			return nil
-		}
-	} else {
-		old.Close() // Windows does not replace an open file
-	}
-	if now, _ := dir.Lstat(name); !unchanged(before, now) {
-		return errChanged
-	}
-	return dir.Rename(temp, name)
-}
-
-func fill(f *os.File, r io.Reader, old *os.File, before fs.FileInfo) error {
-	if _, err := io.Copy(f, r); err != nil {
-		return err
-	}
-	if old != nil {
-		copyAttributes(f, old, before)
-		if err := f.Chmod(before.Mode()); err != nil && !errors.Is(err, errors.ErrUnsupported) {
+func (w *Workspace) attempt(ctx context.Context, paths []Path, plan func(*Batch) error) error {
+	b := &Batch{w: w, byPath: make(map[string]*slot, len(paths))}
+	defer b.closeFiles()
+	for _, p := range paths {
+		if err := b.include(p); err != nil {
 			return err
 		}
 	}
-	return f.Sync()
+	if err := plan(b); err != nil {
+		return err
+	}
+	if err := b.checkNesting(); err != nil || b.discarded {
+		return err
+	}
+	return b.commit(ctx)
 }
 
-func unchanged(before, now fs.FileInfo) bool {
-	if before == nil || now == nil {
-		return before == nil && now == nil
+// lockBuckets is how many locks all files share, so that lock files do not pile up.
+const lockBuckets = 64
+
+// lock takes each bucket once and in rising order, so no two callers can each
+// hold a lock that the other waits for.
+func (w *Workspace) lock(ctx context.Context, paths []Path) (unlock func(), err error) {
+	var wanted [lockBuckets]*Path
+	for i, p := range paths {
+		wanted[crc32.ChecksumIEEE([]byte(strings.ToLower(p.abs)))%lockBuckets] = &paths[i]
 	}
-	return os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
+	var held []func()
+	unlock = func() {
+		for _, release := range slices.Backward(held) {
+			release()
+		}
+	}
+	for bucket, p := range wanted {
+		if p == nil {
+			continue
+		}
+		release, err := home.Lock(ctx, w.set.home.Path("locks", fmt.Sprintf("edit-%02d", bucket)))
+		if err != nil {
+			unlock()
+			return nil, fmt.Errorf("cannot lock %s: %w", p, err)
+		}
+		held = append(held, release)
+	}
+	return unlock, nil
 }
