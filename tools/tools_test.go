@@ -71,8 +71,8 @@ func greeter(name string) tool.Tool {
 func TestTheOwnerChoosesOrdersAndRewordsTools(t *testing.T) {
 	for choice, want := range map[string]string{
 		"core":                      "workspace_info exec_command … greet",
-		"extra,core":                "greet workspace_info … edit_file",
-		"core,-extra,-exec_command": "workspace_info write_stdin … edit_file",
+		"extra,core":                "greet workspace_info … replace_text",
+		"core,-extra,-exec_command": "workspace_info write_stdin … replace_text",
 	} {
 		listed := list(t, map[string]any{"tools": choice}, greeter("greet")).Tools
 		if got := fmt.Sprintf("%s %s … %s", listed[0].Name, listed[1].Name, listed[len(listed)-1].Name); got != want {

@@ -24,7 +24,7 @@ import (
 
 // Tools returns the file tools, in the order to list them.
 func Tools() []tool.Tool {
-	return []tool.Tool{readFiles(), listFiles(), searchText(), writeFile(), editFile()}
+	return []tool.Tool{readFiles(), listFiles(), searchText(), writeFile(), editFile(), applyPatch(), replaceText()}
 }
 
 // locate resolves a path that has to exist.
