@@ -27,12 +27,14 @@ func Apply(ctx context.Context, f *textfile.File, hunks []Hunk) (_ *textfile.Fil
 			h = h.withoutBOM()
 		}
 		at, p, err := t.locate(h, from)
-		// Models take the final line break for an empty line.
-		if last := len(h.lines) - 1; errors.Is(err, errNotFound) && h.lines[last] == (line{kept, "\n"}) && len(h.old()) > 1 {
-			h.lines = h.lines[:last]
+		// Models take the final line break for an empty line, or leave a gap after a hunk.
+		if errors.Is(err, errNotFound) && h.dropBlankEnd() {
 			if retried, looser, again := t.locate(h, from); again == nil {
 				at, p, err = retried, looser, nil
 			}
+		}
+		if err != nil && f.Format.BareCR {
+			err = errors.New("the file has CR alone for line breaks, so it is all one line to a patch; edit_file can change it")
 		}
 		if err != nil {
 			return nil, false, fmt.Errorf("hunk %d: %w", i+1, err)
@@ -46,8 +48,23 @@ func Apply(ctx context.Context, f *textfile.File, hunks []Hunk) (_ *textfile.Fil
 	if err != nil {
 		return nil, false, err
 	}
-	f, err = f.Splice(t.changes(runs)...)
+	if f, err = f.Splice(t.changes(runs)...); err != nil {
+		return nil, false, err
+	}
+	f, err = reformat(f, hunks, runs)
 	return f, loose, err
+}
+
+// dropBlankEnd drops the blank context that ends a hunk, unless that is all that it can be found by.
+func (h *Hunk) dropBlankEnd() (dropped bool) {
+	for old := len(h.old()); old > 1; old-- {
+		last := h.lines[len(h.lines)-1]
+		if last.kind != kept || strings.TrimSpace(last.text) != "" {
+			break
+		}
+		h.lines, dropped = h.lines[:len(h.lines)-1], true
+	}
+	return dropped
 }
 
 // old returns the lines that a hunk expects to find.
@@ -60,17 +77,6 @@ func (h Hunk) side(without byte) (lines []string) {
 		}
 	}
 	return lines
-}
-
-// withoutBOM drops the mark that git shows as part of a file's first line.
-func (h Hunk) withoutBOM() Hunk {
-	h.lines = slices.Clone(h.lines)
-	for i, l := range h.lines {
-		h.lines[i].text = strings.TrimPrefix(l.text, byteOrderMark)
-	}
-	// A file that holds only the mark has a line to git, and none as text.
-	h.lines = slices.DeleteFunc(h.lines, func(l line) bool { return l.text == "" })
-	return h
 }
 
 // A run puts lines in the place of those from start up to end.

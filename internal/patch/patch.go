@@ -49,6 +49,9 @@ func (f File) Content() string {
 
 // Parse returns the files of a patch, in order.
 func Parse(input string) ([]File, error) {
+	if strings.Contains(input, "\r") && !strings.Contains(input, "\n") {
+		return nil, errors.New("the lines of the patch end with CR alone; end them with LF")
+	}
 	p := &parser{lines: strings.Split(strings.TrimSuffix(strings.TrimPrefix(input, byteOrderMark), "\n"), "\n")}
 	for ; !p.done(); p.at++ {
 		var parse func() ([]File, error)

@@ -191,7 +191,10 @@ func (p *patcher) update(ctx context.Context, s patchStep) (string, error) {
 				return "", err
 			}
 			p.texts[s.content.Abs()] = after
-			lines = summarize(before.Text(), textfile.Diff(before.Text(), after.Text()))
+			lines = " (only line endings or the BOM)"
+			if diff := textfile.Diff(before.Text(), after.Text()); diff != nil {
+				lines = summarize(before.Text(), diff)
+			}
 		}
 		if loose {
 			remark = "matched ignoring whitespace or punctuation"
@@ -206,7 +209,7 @@ func (p *patcher) update(ctx context.Context, s patchStep) (string, error) {
 		names := printable(s.entry.String()) + " to " + printable(s.to.String())
 		return "moved " + names + lines + parenthesize(mode, remark), p.batch.Move(s.entry, s.to)
 	case lines == "" && mode == "":
-		return printable(s.content.String()) + " is unchanged: the new text is the same as the old, line endings aside", nil
+		return printable(s.content.String()) + " is unchanged: the new text is the same as the old", nil
 	}
 	return "edited " + printable(s.content.String()) + lines + parenthesize(mode, remark), nil
 }

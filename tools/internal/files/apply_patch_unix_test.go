@@ -93,6 +93,9 @@ func drawTrees(t *rapid.T) (before, after map[string]draft) {
 			at := rapid.IntRange(0, len(d.lines)).Draw(t, "at")
 			d.lines = slices.Replace(d.lines, at, min(at+rapid.IntRange(0, 2).Draw(t, "cut"), len(d.lines)), rapid.SliceOfN(line, 0, 2).Draw(t, "new")...)
 		}
+		if rapid.IntRange(0, 4).Draw(t, "conversion") == 4 {
+			d.ending, d.bom = rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "ending"), rapid.SampledFrom([]string{"", "\uFEFF"}).Draw(t, "bom")
+		}
 		if fate == "move" {
 			name = "new/" + name
 		}
