@@ -74,7 +74,7 @@ func TestTheListStaysWithinItsTokenBudget(t *testing.T) {
 func TestTheReferenceIsCurrent(t *testing.T) {
 	var b strings.Builder
 	b.WriteString("# Tool reference\n\n<!-- Generated from the schemas by `make generate`. -->\n\n")
-	b.WriteString("[commands.md](commands.md) and [files.md](files.md) describe the replies and the limits.\n")
+	b.WriteString("[commands.md](commands.md), [files.md](files.md) and [patches.md](patches.md) describe the replies and the limits.\n")
 	cell := strings.NewReplacer("|", `\|`, "*", `\*`, "<", "&lt;")
 	for _, group := range allGroups(t) {
 		fmt.Fprintf(&b, "\n## Group `%s`\n", group.Name)

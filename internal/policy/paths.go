@@ -164,6 +164,13 @@ func (p *Paths) Protects(abs string) bool {
 	return false
 }
 
+// OnTheWay reports whether a path leads to one of the [Paths.Places], which a link put there would lead elsewhere.
+func (p *Paths) OnTheWay(abs string) bool {
+	return slices.ContainsFunc(p.Places(), func(place string) bool {
+		return len(place) > len(abs) && fspath.Within(strings.ToLower(abs), strings.ToLower(place))
+	})
+}
+
 // IsHook reports whether a resolved path is a hook that a repository above it keeps outside .git.
 func (p *Paths) IsHook(abs string) bool {
 	if !p.confined || p.unprotected.match(strings.ToLower(abs)) {

@@ -158,6 +158,11 @@ func (w *Workspace) CheckWrite(p Path) error {
 		return policy.Refuse("%s is open for reading only. The owner can run `tieline allow write %s`.", p, policy.Quote(p.abs))
 	}
 	paths := w.Policy()
+	if paths.OnTheWay(p.abs) {
+		if info, err := os.Lstat(p.abs); err != nil || !info.IsDir() {
+			return policy.Refuse("%s leads to settings or credentials, so it cannot be replaced. The owner can do this step instead.", p)
+		}
+	}
 	for _, path := range []string{p.abs, p.given} {
 		if paths.Protects(path) || paths.IsHook(path) {
 			return policy.Protected.Refuse(p.String(), path)

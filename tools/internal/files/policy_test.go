@@ -62,3 +62,13 @@ func TestCostlyInputIsRefusedAtOnce(t *testing.T) {
 	r.Fails("read_files", args{"paths": strings.Repeat("a/", 100_000)}, "over the limit")
 	r.expect("list_files", args{"glob": "**/{a,b,c}.{go,ts,tsx}"}, "a.go")
 }
+
+func TestALinkOnTheWayToTheConfigCannotBeSwapped(t *testing.T) {
+	r := newRig(t, tree{"dotfiles/keep": "", "mine/config.toml": "sandbox = 'off'"}, func(cfg *config.Config) {
+		cfg.File = filepath.Join(cfg.Roots[0], "settings", "config.toml")
+	})
+	r.must(os.Symlink("dotfiles", r.Path("settings")))
+	r.must(os.Symlink("mine", r.Path("other")))
+	r.Fails("apply_patch", args{"input": "*** Begin Patch\n*** Delete File: settings\n*** Update File: other\n*** Move to: settings\n*** End Patch"}, "Policy: ", "leads to settings")
+	r.OK("apply_patch", args{"input": "*** Begin Patch\n*** Update File: other\n*** Move to: third\n*** End Patch"})
+}
