@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf16"
 
@@ -36,10 +37,13 @@ func loadFont(v pdf.Value) *font {
 	} else {
 		f.readSimpleWidths(v)
 	}
-	if table := v.Key("ToUnicode"); table.Kind() == pdf.Stream {
+	table := v.Key("ToUnicode")
+	if table.Kind() == pdf.Stream {
 		f.readUnicodeTable(table)
+	} else if program := v.Key("FontDescriptor").Key("FontFile"); program.Kind() == pdf.Stream && v.Key("Encoding").IsNull() {
+		f.readOwnEncoding(program)
 	}
-	if encoding := v.Key("Encoding"); f.codeSize == 1 && (len(f.text) == 0 || !encoding.IsNull()) || encoding.Name() == "UniGB-UCS2-H" {
+	if encoding := v.Key("Encoding"); f.codeSize == 1 && (table.Kind() != pdf.Stream || len(f.text) == 0 || !encoding.IsNull()) || encoding.Name() == "UniGB-UCS2-H" {
 		f.encoding = (&pdf.Font{V: v}).Encoder()
 	}
 	return f
@@ -141,6 +145,23 @@ func (f *font) readUnicodeTable(table pdf.Value) {
 			}
 		default:
 			inList, args = false, nil
+		}
+	}
+}
+
+// readOwnEncoding reads where a Type 1 font keeps its signs. TeX's keep them in
+// odd places, so that 3.14 would otherwise read as 3:14.
+func (f *font) readOwnEncoding(program pdf.Value) {
+	signs := map[string]string{
+		"period": ".", "comma": ",", "slash": "/", "less": "<", "greater": ">", "bar": "|", "backslash": `\`,
+		"braceleft": "{", "braceright": "}", "quotedblleft": "“", "quotedblright": "”", "endash": "–", "emdash": "—",
+		"minus": "−", "plusminus": "±", "multiply": "×", "periodcentered": "·", "bullet": "•", "lessequal": "≤", "greaterequal": "≥",
+		"ff": "ff", "fi": "fi", "fl": "fl", "ffi": "ffi", "ffl": "ffl",
+	}
+	head, _ := io.ReadAll(io.LimitReader(program.Reader(), 16<<10)) // what was read is still of use
+	for _, m := range regexp.MustCompile(`dup (\d+) ?/(\w+) put`).FindAllStringSubmatch(string(head), -1) {
+		if code, err := strconv.Atoi(m[1]); err == nil && signs[m[2]] != "" {
+			f.text[code] = signs[m[2]]
 		}
 	}
 }

@@ -21,10 +21,9 @@ import (
 )
 
 const (
-	// MaxWidth and MaxHeight bound what is shown.
-	MaxWidth, MaxHeight = 1200, 3600
-	// MaxBytes bounds the encoding of what is shown.
-	MaxBytes = 512 << 10
+	// The limits of what is shown.
+	maxWidth, maxHeight = 1200, 3600
+	maxBytes            = 512 << 10
 
 	// maxPixels admits the photos of a 50-megapixel camera.
 	maxPixels = 52_000_000
@@ -89,15 +88,15 @@ func Load(r io.ReaderAt, size int64) (*Picture, error) {
 		turn = readOrientation(open())
 	}
 	p := &Picture{Format: f.name, Size: turn.size(img.Bounds().Size())}
-	p.Shown = fit(p.Size, MaxWidth, MaxHeight)
-	if f.name == "PNG" && p.Shown == p.Size && size <= MaxBytes {
+	p.Shown = fit(p.Size, maxWidth, maxHeight)
+	if f.name == "PNG" && p.Shown == p.Size && size <= maxBytes {
 		p.MIMEType = "image/png"
 		p.Data, err = io.ReadAll(open())
 		return p, err
 	}
 	small := turn.apply(shrink(img, turn.size(p.Shown)))
 	for lossless := f.name != "JPEG"; ; lossless = false {
-		if p.MIMEType, p.Data, err = encode(small, lossless); err != nil || len(p.Data) <= MaxBytes {
+		if p.MIMEType, p.Data, err = encode(small, lossless); err != nil || len(p.Data) <= maxBytes {
 			return p, err
 		}
 		if !lossless {

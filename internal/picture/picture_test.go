@@ -43,7 +43,7 @@ func show(t *testing.T, file []byte) (*Picture, image.Image) {
 		t.Fatal(err)
 	}
 	img, format, err := image.Decode(bytes.NewReader(p.Data))
-	if err != nil || p.MIMEType != "image/"+format || img.Bounds().Size() != p.Shown || len(p.Data) > MaxBytes {
+	if err != nil || p.MIMEType != "image/"+format || img.Bounds().Size() != p.Shown || len(p.Data) > maxBytes {
 		t.Fatalf("%d bytes of %s, shown at %v, decode as %s: %v", len(p.Data), p.MIMEType, p.Shown, format, err)
 	}
 	return p, img

@@ -14,11 +14,12 @@ func plain(v float64) string { return strconv.FormatFloat(v, 'G', 15, 64) }
 
 // round rounds half up in decimal, as spreadsheets do: 1.005 gives 1.01. A whole part of 0 is empty.
 func round(v float64, places int) (whole, fraction string) {
-	r, ok := new(big.Rat).SetString(plain(v))
-	if !ok {
-		return plain(v), ""
+	text := plain(v)
+	if whole, fraction, _ = strings.Cut(text, "."); len(fraction) > places || strings.Contains(text, "E") {
+		if r, ok := new(big.Rat).SetString(text); ok {
+			whole, fraction, _ = strings.Cut(r.FloatString(places), ".")
+		}
 	}
-	whole, fraction, _ = strings.Cut(r.FloatString(places), ".")
 	return strings.TrimLeft(whole, "0"), fraction
 }
 
