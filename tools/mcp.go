@@ -60,7 +60,11 @@ func (s *Suite) handle(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Call
 }
 
 func result(r gate.Reply) *mcp.CallToolResult {
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: r.Text}}, IsError: r.IsError}
+	content := []mcp.Content{&mcp.TextContent{Text: r.Text}}
+	for _, image := range r.Images {
+		content = append(content, &mcp.ImageContent{MIMEType: image.MIMEType, Data: image.Data})
+	}
+	return &mcp.CallToolResult{Content: content, IsError: r.IsError}
 }
 
 func describe(entries []gate.Entry) []*mcp.Tool {

@@ -143,6 +143,7 @@ type Request struct {
 // A Reply is the answer to a call.
 type Reply struct {
 	Text    string
+	Images  []tool.Image
 	IsError bool
 }
 

@@ -34,7 +34,7 @@ func (g *Gate) conclude(c *Call, o outcome) Reply {
 		o.text = "done"
 	}
 	g.record(entry)
-	return Reply{Text: reply.Cap(g.secrets.String(o.text), c.Limit), IsError: o.err != nil}
+	return Reply{Text: reply.Cap(g.secrets.String(o.text), c.Limit), Images: o.images, IsError: o.err != nil}
 }
 
 func (g *Gate) record(entry audit.Entry) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tieline/tieline/internal/session"
+	"github.com/tieline/tieline/tools/tool"
 )
 
 // What is kept back from the end of a call's budget.
@@ -27,6 +28,7 @@ type job struct {
 // An outcome is how a call ended, before it is made fit to send.
 type outcome struct {
 	text    string
+	images  []tool.Image
 	err     error
 	pending bool
 	// For the audit log.
@@ -99,7 +101,10 @@ func (g *Gate) invoke(ctx context.Context, c *Call, j job) (o outcome) {
 		}
 	}()
 	result, err := j.Handler.Run(ctx, j.args)
-	return outcome{text: result.Text, err: err, summary: c.summary, session: c.session}
+	if err != nil {
+		result.Images = nil
+	}
+	return outcome{text: result.Text, images: result.Images, err: err, summary: c.summary, session: c.session}
 }
 
 // overrun answers for a handler that is still at work, with a session that will hold its reply.
@@ -136,6 +141,9 @@ func (g *Gate) adopt(c *Call, j job, state session.State) (session.Task, error) 
 // finish ends the session of a call that was answered earlier, and gives the audit log a second line for it.
 func (g *Gate) finish(c *Call, task session.Task, o outcome) {
 	o.session = task.Keep()
+	if len(o.images) > 0 {
+		o.text += "\n[a session holds only text, so the images of this reply are left out]"
+	}
 	r := g.conclude(c, o)
 	task.Finish(r.Text, r.IsError)
 }

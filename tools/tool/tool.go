@@ -34,9 +34,18 @@ type Risk struct {
 	OpenWorld bool
 }
 
-// A Result is a tool's reply. It is cut to the owner's reply limit.
+// A Result is a tool's reply.
 type Result struct {
+	// Text is cut to the owner's reply limit.
 	Text string
+	// Images follow the text. They are sent as they are: not scaled, and not redacted.
+	Images []Image
+}
+
+// An Image is a picture for the model to look at.
+type Image struct {
+	MIMEType string // such as "image/png"
+	Data     []byte
 }
 
 // A Handler runs a tool. [Func] makes one from a function.
