@@ -29,9 +29,10 @@ func editFile() tool.Tool {
 }
 
 type editArgs struct {
-	Path   string    `json:"path" required:"true"`
-	Edits  []editArg `json:"edits" required:"true"`
-	DryRun bool      `json:"dry_run" doc:"Only show the diff"`
+	Path    string    `json:"path" required:"true"`
+	Edits   []editArg `json:"edits" required:"true"`
+	Version string    `json:"version" doc:"From read_files: refuses if the file has changed since"`
+	DryRun  bool      `json:"dry_run" doc:"Only show the diff"`
 }
 
 type editArg struct {
@@ -77,6 +78,9 @@ func runEdit(ctx context.Context, c *gate.Call, args editArgs) (tool.Result, err
 	err = c.Workspace.Write(ctx, p, func(old *os.File) (io.Reader, error) {
 		var err error
 		if before, err = load(old); err == nil {
+			err = checkVersion(args.Version, before.Bytes())
+		}
+		if err == nil {
 			after, err = before.Edit(ctx, edits)
 		}
 		switch {
@@ -98,7 +102,11 @@ func runEdit(ctx context.Context, c *gate.Call, args editArgs) (tool.Result, err
 	case args.DryRun:
 		return preview(c, name, before.Text(), diff)
 	}
-	return tool.Result{Text: "edited " + name + summarize(before.Text(), diff)}, nil
+	text := "edited " + name + summarize(before.Text(), diff)
+	if args.Version != "" {
+		text += versionField(versionOf(after.Bytes()))
+	}
+	return tool.Result{Text: text}, nil
 }
 
 // load reads a whole text file for changing.

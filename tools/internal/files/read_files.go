@@ -19,7 +19,7 @@ import (
 func readFiles() tool.Tool {
 	return tool.Tool{
 		Name:        "read_files",
-		Description: "Reads one or more text files, whole or in part. A cut reply says how to get the rest.",
+		Description: "Reads one or more files, whole or in part: text, images, PDF, docx, xlsx, pptx. A cut reply says how to get the rest.",
 		Risk:        tool.Risk{ReadOnly: true},
 		Handler:     gate.Handler(runRead),
 	}
@@ -32,6 +32,7 @@ type readArgs struct {
 	TailLines  int      `json:"tail_lines" min:"0" doc:"Only the last N lines"`
 	Pattern    string   `json:"pattern" doc:"Regex: only matching lines, numbered"`
 	ByteOffset *int64   `json:"byte_offset" min:"0"`
+	Part       string   `json:"part" doc:"A sheet's name or number, or pages or slides: 2-5"`
 }
 
 const (
@@ -59,11 +60,12 @@ func (a readArgs) check() error {
 
 // A section is one file's part of the reply.
 type section struct {
-	name string
-	path workspace.Path
-	size int64
-	text string // empty if there was no room
-	err  error
+	name   string
+	path   workspace.Path
+	size   int64
+	text   string // empty if there was no room
+	images []tool.Image
+	err    error
 }
 
 func runRead(ctx context.Context, c *gate.Call, args readArgs) (tool.Result, error) {
@@ -96,6 +98,7 @@ func runRead(ctx context.Context, c *gate.Call, args readArgs) (tool.Result, err
 func join(sections []*section) (tool.Result, error) {
 	var texts, unread []string
 	var failures []error
+	var images []tool.Image
 	for _, s := range sections {
 		if s.err != nil {
 			failures = append(failures, s.err)
@@ -103,7 +106,7 @@ func join(sections []*section) (tool.Result, error) {
 		if s.text == "" {
 			unread = append(unread, printable(s.name))
 		} else {
-			texts = append(texts, s.text)
+			texts, images = append(texts, s.text), append(images, s.images...)
 		}
 	}
 	if len(failures) == len(sections) {
@@ -113,7 +116,7 @@ func join(sections []*section) (tool.Result, error) {
 		texts = append(texts, fmt.Sprintf("[%s did not fit; another read_files gets %s]",
 			reply.Count(len(unread), "file"), reply.Brief(strings.Join(unread, ", "), unreadNote-60)))
 	}
-	return tool.Result{Text: strings.Join(texts, "\n")}, nil
+	return tool.Result{Text: strings.Join(texts, "\n"), Images: images}, nil
 }
 
 // A reader is one call of read_files.
@@ -121,6 +124,7 @@ type reader struct {
 	readArgs
 	call    *gate.Call
 	pattern *search.Pattern
+	images  int // shown so far
 }
 
 // share divides the reply among the files. The smallest go first, so that the

@@ -2,8 +2,11 @@ package files
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 func numbered(n int) string {
@@ -12,6 +15,15 @@ func numbered(n int) string {
 		fmt.Fprintf(&b, "line %d\n", i+1)
 	}
 	return b.String()
+}
+
+// expectRead is expect for read_files, with the versions in its headers left out.
+func (r rig) expectRead(a args, lines ...string) {
+	r.t.Helper()
+	got := regexp.MustCompile(` version=[0-9a-f]{8} ==`).ReplaceAllString(r.OK("read_files", a), " ==")
+	if diff := cmp.Diff(lines, strings.Split(got, "\n")); diff != "" {
+		r.t.Errorf("read_files %v (-want +got):\n%s", a, diff)
+	}
 }
 
 func TestReadShowsThePartAskedFor(t *testing.T) {
@@ -30,23 +42,23 @@ func TestReadShowsThePartAskedFor(t *testing.T) {
 		{args{"pattern": "1", "tail_lines": 1}, []string{"== f (1 matching line) ==", "12:line 12"}},
 	} {
 		tc.args["paths"] = "f"
-		r.expect("read_files", tc.args, tc.want...)
+		r.expectRead(tc.args, tc.want...)
 	}
 }
 
 func TestReadShowsTextAsItIsAndNamesItsFormat(t *testing.T) {
 	r := newRig(t, tree{
 		"plain": "\x1b[1m\ta \n\n\n\nb\n", "empty": "", "windows": "\uFEFFa\r\nb", "legacy": "caf\xE9\n",
-		"wide": "\xFF\xFE\xE9\x00\n\x00", "image": "\x89PNG\r\n\x1a\n\x00\x00",
+		"wide": "\xFF\xFE\xE9\x00\n\x00", "sound": "OggS\x00\n\x1a\n\x00\x00",
 	})
-	r.expect("read_files", args{"paths": []string{"plain", "empty", "windows", "legacy", "wide", "image"}},
+	r.expectRead(args{"paths": []string{"plain", "empty", "windows", "legacy", "wide", "sound"}},
 		"== plain (5 lines) ==", "\x1b[1m\ta ", "", "", "", "b",
 		"== empty (empty) ==",
 		"== windows (2 lines, no final newline, BOM, CRLF) ==", "a", "b",
 		"== legacy (1 line, Windows-1252) ==", "café",
 		"== wide (1 line, UTF-16LE, BOM) ==", "é",
-		"== image (binary, image/png, 10 B) ==", "[read_files with byte_offset=0 shows it in hex]")
-	r.expect("read_files", args{"paths": "image", "byte_offset": 6}, "== image (binary, in hex, bytes 6-10 of 10) ==", "1a0a0000")
+		"== sound (binary, application/ogg, 10 B) ==", "[read_files with byte_offset=0 shows it in hex]")
+	r.expectRead(args{"paths": "sound", "byte_offset": 6}, "== sound (binary, in hex, bytes 6-10 of 10) ==", "1a0a0000")
 }
 
 func TestReadErrorsSayHowToFixTheCall(t *testing.T) {
@@ -121,7 +133,7 @@ func TestHugeSingleLineGivesABoundedPartialReply(t *testing.T) {
 func TestFilesShareTheReply(t *testing.T) {
 	r := newRig(t, tree{"big1": numbered(5000), "small": numbered(100), "big2": numbered(5000)})
 	got := r.OK("read_files", args{"paths": []string{"big1", "small", "big2"}})
-	if !strings.HasPrefix(got, "== big1 (lines 1-") || !strings.Contains(got, "== small (100 lines) ==") ||
+	if !strings.HasPrefix(got, "== big1 (lines 1-") || !strings.Contains(got, "== small (100 lines) version=") ||
 		strings.Count(got, "line 700\n") != 2 || strings.Count(got, "continues]") != 2 {
 		t.Errorf("got:\n%s", got)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/tieline/tieline/internal/search"
 	"github.com/tieline/tieline/internal/textfile"
 	"github.com/tieline/tieline/internal/workspace"
+	"github.com/tieline/tieline/tools/tool"
 )
 
 const (
@@ -29,7 +30,10 @@ const (
 
 // A part is what is shown of one file.
 type part struct {
-	extent string // for the header: "lines 1-40 of 300"
+	// For the header, such as "PDF, 3 pages", "lines 1-40 of 300" and "CRLF".
+	kind, extent, format, version string
+
+	images []tool.Image
 	text   string
 	note   string // on what was left out
 }
@@ -49,20 +53,13 @@ func (r *reader) read(ctx context.Context, s *section, room int) (string, error)
 	}
 	room -= len(name) + framing
 
-	var p part
-	var format textfile.Format
-	pager, err := textfile.NewPager(f, s.size)
-	if err == nil {
-		format = pager.Format
-		p, err = r.text(ctx, pager, f, room)
-	} else if errors.Is(err, textfile.ErrBinary) {
-		p, err = r.binary(f, s.size, room)
-	}
+	p, err := r.content(ctx, f, s.size, room)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
+	s.images = p.images
 
-	out := "== " + name + parenthesize(p.extent, format.String()) + " =="
+	out := "== " + name + parenthesize(p.kind, p.extent, p.format) + versionField(p.version) + " =="
 	if p.text != "" {
 		out += "\n" + strings.TrimSuffix(p.text, "\n")
 	}
@@ -72,7 +69,7 @@ func (r *reader) read(ctx context.Context, s *section, room int) (string, error)
 	return out, nil
 }
 
-func (r *reader) text(ctx context.Context, pager *textfile.Pager, f *os.File, room int) (part, error) {
+func (r *reader) text(ctx context.Context, pager *textfile.Pager, f io.ReaderAt, room int) (part, error) {
 	switch {
 	case pager.Start == pager.End:
 		return part{extent: "empty"}, nil
@@ -135,7 +132,7 @@ func (r *reader) lines(ctx context.Context, pager *textfile.Pager, total, room i
 		p.note = fmt.Sprintf("cut; read_files with start_line=%d continues", last+1)
 	case next < to:
 		p.extent = fmt.Sprintf("partial line %d, bytes %d-%d of %d", first, from, next, pager.End)
-		p.note = fmt.Sprintf("cut; read_files with only byte_offset=%d continues", next)
+		p.note = fmt.Sprintf("cut; read_files with only %s continues", r.byOffset(next))
 	case !finished:
 		p.extent += ", no final newline"
 	}
@@ -163,9 +160,17 @@ func (r *reader) tail(pager *textfile.Pager, total, room int) (part, error) {
 	case cut && total > 0:
 		p.note = fmt.Sprintf("cut at the start; read_files with start_line=%d in place of tail_lines gets that", max(total-r.TailLines+1, 1))
 	case cut:
-		p.note = fmt.Sprintf("cut at the start; read_files with only byte_offset=%d gets what comes before", pager.End-2*int64(len(text)))
+		p.note = fmt.Sprintf("cut at the start; read_files with only %s gets what comes before", r.byOffset(pager.End-2*int64(len(text))))
 	}
 	return p, err
+}
+
+// byOffset names the arguments that read on from an offset.
+func (r *reader) byOffset(offset int64) string {
+	if r.Part != "" {
+		return fmt.Sprintf("part and byte_offset=%d", offset)
+	}
+	return fmt.Sprintf("byte_offset=%d", offset)
 }
 
 func fromOffset(pager *textfile.Pager, offset int64, room int) (part, error) {
