@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"fmt"
+	"image"
+	"image/png"
 	"net/http"
 	"os"
 	"os/exec"
@@ -134,4 +136,17 @@ func TestMakeRunServesThroughALocalRelay(t *testing.T) {
 	if status, _ := post(connector, "{}"); status != 0 {
 		t.Errorf("the relay still answers, with %d", status)
 	}
+}
+
+func TestAnImageCrossesTheRelay(t *testing.T) {
+	l := newLaptop(t)
+	var picture strings.Builder
+	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 2400, 100))); err != nil {
+		t.Fatal(err)
+	}
+	l.write("wide.png", picture.String())
+	relay, connector := l.pair()
+	l.serve(relay)
+	_, reply := post(connector, callMessage("read_files", args{"paths": "wide.png"}))
+	expect(t, reply, "shown at 1200x50", `"type":"image"`, `"mimeType":"image/png"`)
 }

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 
@@ -32,19 +33,20 @@ type Document struct {
 
 // Read extracts a document's text. A part, unless it is empty, is a sheet's name
 // or number, or a page or slide or a range of them. It fails with [ErrNotDocument].
-func Read(ctx context.Context, r io.ReaderAt, size int64, part string) (Document, error) {
+func Read(ctx context.Context, r *os.File, size int64, part string) (Document, error) {
 	head := make([]byte, 512)
 	n, err := r.ReadAt(head, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return Document{}, err
 	}
+	var doc Document
 	var out output
-	var summary string
 	switch head = head[:n]; {
 	case bytes.HasPrefix(head, []byte("%PDF-")):
-		summary, err = readPDF(ctx, r, size, part, &out)
+		doc, err = readPDFApart(ctx, r, part)
 	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
-		summary, err = readOffice(ctx, r, size, head, part, &out)
+		doc.Summary, err = readOffice(ctx, r, size, head, part, &out)
+		doc.Text = out.text
 	case bytes.HasPrefix(head, []byte(compoundMagic)):
 		err = refuseCompound(r, head)
 	default:
@@ -53,7 +55,7 @@ func Read(ctx context.Context, r io.ReaderAt, size int64, part string) (Document
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errors.New("time ran out before the end of the document; part reads less of it")
 	}
-	return Document{summary, out.text}, err
+	return doc, err
 }
 
 // An output collects lines up to maxText. Its first error sticks.

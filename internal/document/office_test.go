@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"testing"
 
@@ -53,7 +54,16 @@ func pack(t *testing.T, main string, content files, raw ...*zip.FileHeader) stri
 }
 
 func read(ctx context.Context, file, part string) (Document, error) {
-	return Read(ctx, strings.NewReader(file), int64(len(file)), part)
+	f, err := os.CreateTemp("", "document")
+	if err != nil {
+		return Document{}, err
+	}
+	defer os.Remove(f.Name())
+	defer f.Close()
+	if _, err := f.WriteString(file); err != nil {
+		return Document{}, err
+	}
+	return Read(ctx, f, int64(len(file)), part)
 }
 
 // expect wants a summary, followed by the lines of the text.

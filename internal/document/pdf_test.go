@@ -62,3 +62,12 @@ func TestUnreadablePDFsNameTheCause(t *testing.T) {
 		expectError(t, file, "", want)
 	}
 }
+
+func TestAPDFThatExhaustsItsParserDoesNotEndThisProcess(t *testing.T) {
+	// The parser allocates a row of this many bytes. The file keeps its length, and so its offsets.
+	const filter = "/Filter/FlateDecode/DecodeParms<</Predictor 12/Columns 70000000000000>>"
+	before := stream("", strings.Repeat(" ", len(filter))+"x\x9c"+strings.Repeat(" ", 10))
+	after := stream(filter, "x\x9c"+strings.Repeat(" ", 10))
+	file := pdfOf(strings.Repeat(" ", 4096), strings.Repeat(" ", len(filter))+"x\x9c"+strings.Repeat(" ", 10), strings.Repeat(" ", 8192))
+	expectError(t, strings.Replace(file, before, after, 1), "", "more memory")
+}

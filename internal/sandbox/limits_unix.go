@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/tieline/tieline/internal/config"
+	"github.com/tieline/tieline/internal/fspath"
 )
 
 // Limit returns a command line that runs argv under the owner's resource limits.
@@ -22,7 +23,7 @@ func Limit(limits config.Limits, argv []string) ([]string, error) {
 	if values == "0 0 0 0" {
 		return argv, nil
 	}
-	self, err := selfPath()
+	self, err := fspath.Self()
 	return slices.Concat([]string{self, helperFlag, "limit", values}, argv), err
 }
 

@@ -4,11 +4,10 @@ import (
 	"context"
 	"net"
 	"net/netip"
-	"os"
 	"os/exec"
-	"path/filepath"
 
 	"github.com/tieline/tieline/internal/config"
+	"github.com/tieline/tieline/internal/fspath"
 	"github.com/tieline/tieline/internal/sandbox/seatbelt"
 )
 
@@ -28,14 +27,6 @@ func systemPaths() []string {
 
 func socketFolders() []string { return []string{"/private/var/run"} }
 
-func selfPath() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(self)
-}
-
 // becomeUntraceable has nothing to do: the profile lets no process be traced.
 func becomeUntraceable() {}
 
@@ -47,7 +38,7 @@ type sandboxExec struct{}
 func (sandboxExec) traits() traits { return traits{name: "Seatbelt"} }
 
 func (sandboxExec) launch(p *plan, _ loopback) (*helper, error) {
-	self, err := selfPath()
+	self, err := fspath.Self()
 	if err != nil {
 		return nil, err
 	}

@@ -59,9 +59,6 @@ func systemPaths() []string {
 // socketFolders hold the sockets of docker, D-Bus, systemd and the like.
 func socketFolders() []string { return []string{"/run", "/var/run"} }
 
-// selfPath works in a process that this program has forked, even if its file is hidden, replaced or gone.
-func selfPath() (string, error) { return "/proc/self/exe", nil }
-
 // pass hands a file to the launcher, and returns its number there. The launch owns the file.
 func (l *launch) pass(f *os.File) string {
 	if l.files == nil {

@@ -183,7 +183,7 @@ func isDir(path string) bool {
 
 // run starts the prober, which reports and then serves on a port until its input ends.
 func (t *selfTest) run(ctx context.Context, lease *Lease, dial func(port uint16) error) ([]Trial, error) {
-	self, err := selfPath()
+	self, err := fspath.Self()
 	if err != nil {
 		return nil, err
 	}
