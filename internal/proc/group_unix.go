@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,6 +42,12 @@ type status struct {
 }
 
 func startLocal(cmd *exec.Cmd, mark string) (*local, error) {
+	// A process started with & or nohup ignores these, and so would its commands. Catching them is not inherited.
+	for _, ignored := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		if signal.Ignored(ignored) {
+			signal.Notify(make(chan os.Signal, 1), ignored)
+		}
+	}
 	// A new session has no terminal, so nothing in it can prompt for a password.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	g := &local{cmd: cmd, mark: mark, since: processClock(), began: time.Now()}
@@ -125,8 +132,8 @@ func (g *local) alive() bool {
 
 func (g *local) send(signals ...syscall.Signal) {
 	for _, p := range g.scan() {
-		for _, signal := range signals {
-			_ = unix.Kill(p.pid, signal) // it may have just ended; stop reports survivors
+		for _, sig := range signals {
+			_ = unix.Kill(p.pid, sig) // it may have just ended; stop reports survivors
 		}
 	}
 }
@@ -137,19 +144,19 @@ func (g *local) terminate() { g.send(unix.SIGTERM, unix.SIGCONT) }
 func (g *local) kill() { g.send(unix.SIGKILL) }
 
 func (g *local) signal(name string) error {
-	signal := unix.SignalNum("SIG" + strings.TrimPrefix(strings.ToUpper(name), "SIG"))
+	sig := unix.SignalNum("SIG" + strings.TrimPrefix(strings.ToUpper(name), "SIG"))
 	if n, err := strconv.Atoi(name); err == nil && unix.SignalName(syscall.Signal(n)) != "" {
-		signal = syscall.Signal(n)
+		sig = syscall.Signal(n)
 	}
-	if signal == 0 {
+	if sig == 0 {
 		return fmt.Errorf("unknown signal %q; use one such as INT, TERM, HUP, KILL, STOP, CONT or USR1", name)
 	}
 	g.scan()
 	g.mu.Lock()
 	session := g.session
 	g.mu.Unlock()
-	if session == 0 || unix.Kill(-session, signal) != nil {
-		g.send(signal)
+	if session == 0 || unix.Kill(-session, sig) != nil {
+		g.send(sig)
 	}
 	return nil
 }

@@ -72,6 +72,9 @@ func (s *server) start(q request, exit *os.File, pipes []*os.File) (*local, erro
 	defer fdpass.Close(pipes)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// A quick command can fork before it is branded. A host starts nothing else, so it can hand the brand down.
+	brand(0, q.Text)
+	defer brand(0, "")
 	g, err := startLocal(cmd, q.Text)
 	if err != nil {
 		exit.Close()

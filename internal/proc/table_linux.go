@@ -99,7 +99,7 @@ func readStatus(pid int) (status, bool) {
 }
 
 // brand puts the mark where daemons that clear or overwrite their environment
-// still carry it: in a resource limit that is inherited and that Linux no longer enforces.
+// still carry it: in a resource limit that is inherited and that Linux no longer enforces. pid 0 is this process.
 func brand(pid int, mark string) {
 	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: brandOf(mark), Max: unix.RLIM_INFINITY}, nil)
 }

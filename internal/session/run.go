@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/tieline/tieline/internal/outlog"
@@ -90,11 +91,8 @@ func (s *Session) supervise(c Command) {
 		defer time.AfterFunc(c.Timeout, func() { s.stop(endedAs(Timeout)) }).Stop()
 	}
 	keeper := time.AfterFunc(keepAfter, func() { s.Keep() })
-	stopped := make(chan struct{})
-	unwatch := context.AfterFunc(s.ctx, func() {
-		s.stopErr = cmd.tree.Stop(stopGrace)
-		close(stopped)
-	})
+	stop := sync.OnceFunc(func() { s.stopErr = cmd.tree.Stop(stopGrace) })
+	unwatch := context.AfterFunc(s.ctx, stop)
 
 	state, code := Exited, cmd.tree.Wait()
 	keeper.Stop()
@@ -104,8 +102,8 @@ func (s *Session) supervise(c Command) {
 		s.setState(Exited, code, false)
 		outlive(s.ctx, cmd.tree)
 	}
-	if !unwatch() {
-		<-stopped
+	if unwatch(); s.ctx.Err() != nil {
+		stop() // waits for the one under way, or does what unwatch has just prevented
 		// An agent that shuts down takes background processes with it, but the exit code stands.
 		if end := endState(s.ctx); end != Lost || s.Status().State != Exited {
 			state = end

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tieline/tieline/internal/config"
 	"github.com/tieline/tieline/internal/testenv"
 )
 
@@ -33,6 +34,9 @@ func TestNoDescendantOutlivesAStopOrATimeout(t *testing.T) {
 			neighbour, _ := r.start("echo ready; sleep 900")
 
 			script, timeout := escapes(sleep.Length), 0
+			if mode != config.SandboxStrict { // where a command is branded a moment after it starts
+				script = `while [ "$(ulimit -x)" = unlimited ]; do :; done` + script
+			}
 			if how != "stopped after the exit" {
 				script += "wait"
 			}
