@@ -242,3 +242,11 @@ func TestABatchIsBounded(t *testing.T) {
 		expect(t, out.String(), want)
 	}
 }
+
+func TestAClientThatStopsReadingEndsStdioQuietly(t *testing.T) {
+	clientIn, serverOut := io.Pipe()
+	clientIn.Close()
+	if err := newServer(t, map[string]any{}).ServeStdio(t.Context(), strings.NewReader(handshake), serverOut); err != nil {
+		t.Error(err)
+	}
+}

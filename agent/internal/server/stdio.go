@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -27,10 +28,11 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	if err := session.Wait(); err != nil && !errors.Is(err, io.EOF) && ctx.Err() == nil {
-		return err
+	// A client may also leave by closing our stdout, with an answer still on its way.
+	if err = session.Wait(); errors.Is(err, io.EOF) || errors.Is(err, io.ErrClosedPipe) || errors.Is(err, syscall.EPIPE) || ctx.Err() != nil {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // stdio stands in for the SDK's transport, which hangs up on the first malformed
